@@ -1,0 +1,1 @@
+"""Plain versions of the same jobs, to be timed beside ours."""

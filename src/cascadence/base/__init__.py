@@ -1,0 +1,1 @@
+"""What every layer needs: errors, units, files, progress, compilation and hashing."""

@@ -1,0 +1,63 @@
+"""Declaring commands whose shared options come in groups."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import fields, is_dataclass
+from functools import wraps
+from typing import Any
+
+import typer
+
+Command = Callable[..., None]
+
+
+def group(description: str | None = None, name: str | None = None) -> typer.Typer:
+    # Plain help starts twice as fast as Rich's, and tracebacks must not print local values.
+    return typer.Typer(
+        name=name,
+        help=description,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+
+def command(
+    app: typer.Typer, example: str, name: str | None = None
+) -> Callable[[Command], Command]:
+    """Add a command. A parameter that is a dataclass stands for that class's fields as options.
+
+    A group that is a context manager is entered for the length of the command.
+    """
+
+    def register(function: Command) -> Command:
+        own = inspect.signature(function).parameters
+        groups: dict[str, Any] = {
+            key: p.annotation for key, p in own.items() if is_dataclass(p.annotation)
+        }
+
+        @wraps(function)
+        def run(**values: Any) -> None:
+            with ExitStack() as stack:
+                built = {
+                    key: kind(**{field.name: values.pop(field.name) for field in fields(kind)})
+                    for key, kind in groups.items()
+                }
+                for options in built.values():
+                    if isinstance(options, AbstractContextManager):
+                        stack.enter_context(options)
+                function(**values, **built)
+
+        flat = [p for key, p in own.items() if key not in groups]
+        for kind in reversed(groups.values()):
+            flat += inspect.signature(kind).parameters.values()
+        run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in flat}
+        lines = "".join(f"\n  {line}" for line in example.splitlines())
+        app.command(name, epilog=f"\b\nExample:{lines}")(run)
+        return function
+
+    return register

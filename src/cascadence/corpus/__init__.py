@@ -1,0 +1,1 @@
+"""The validated, immutable events and follows, whole or in partitions."""

@@ -1,0 +1,96 @@
+"""From readers' batches to a corpus."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import polars as pl
+
+from cascadence.base.errors import InputError
+from cascadence.corpus import merging, roots
+from cascadence.corpus.arranging import arrange
+from cascadence.corpus.corpus import Corpus, Provenance
+from cascadence.corpus.shards import Shards, Spool
+from cascadence.corpus.workspace import Workspace
+from cascadence.formats.schema import Batch, Tally
+
+
+def assemble(
+    batches: Iterable[Batch], workspace: Workspace, chains: str = "loose", fold_quotes: bool = False
+) -> Corpus:
+    """Reconcile batches, which may overlap and come in any order."""
+    tally = Tally()
+    event_spool, follow_spool = Spool(workspace), Spool(workspace)
+    profiles: list[pl.DataFrame] = []
+    edits: list[pl.DataFrame] = []
+    deletions = [pl.Series(dtype=pl.String)]
+    for batch in batches:
+        tally += batch.tally
+        if batch.events is not None and batch.events.height:
+            event_spool.add(merging.standardise(batch.events))
+        if batch.follows is not None and batch.follows.height:
+            follow_spool.add(batch.follows)
+        profiles += [] if batch.accounts is None else [batch.accounts]
+        edits += [] if batch.edits is None else [batch.edits]
+        deletions += [] if batch.deleted is None else [batch.deleted]
+    events, follows, deleted = event_spool.close(), follow_spool.close(), pl.concat(deletions)
+    if events.rows == 0:
+        found = ", ".join(tally.formats + tally.ignored + tally.skipped) or "nothing"
+        raise InputError(
+            f"The input holds no posts or reshares. Found: {found}. Give a file of posts; "
+            "a list of follows goes with --follows."
+        )
+
+    if any(frame.height for frame in edits):
+        job = partial(
+            merging.merge_versions, pl.concat(edits).sort("first").unique("id", keep="first")
+        )
+        events = events.transform(job, "Merging edited posts")
+    rows_read, observed_read = events.rows, _count(events, pl.col("origin") == "observed")
+    events = events.regroup(pl.col("id").hash(), _merge_rows, "Merging repeats")
+    repeats = rows_read > events.rows
+    duplicates = observed_read - _count(events, pl.col("origin") == "observed") if repeats else 0
+    distinct = events.rows
+    if len(deleted):
+        events = events.transform(partial(_without, deleted), "Honouring deletions")
+        if "id" in follows.schema:
+            follows = follows.transform(partial(_without, deleted), "Honouring deletions")
+    removed = distinct - events.rows
+    if profiles:
+        accounts = pl.concat(profiles, how="diagonal_relaxed").group_by("user").max()
+        events = events.transform(partial(merging.fill_accounts, accounts), "Adding profiles")
+
+    unrooted = _count(events, pl.col("root").is_null())
+    if unrooted:
+        events = _root_by_text(events, chains)
+    events = roots.separate_quotes(events)
+    if fold_quotes:
+        events = events.transform(roots.fold_quotes, "Folding quotes")
+    events = roots.follow_roots(events)
+    events = events.regroup(pl.col("root"), arrange, "Arranging cascades")
+    return Corpus(events, follows, Provenance(tally, duplicates, removed, unrooted, chains))
+
+
+def _count(events: Shards, condition: pl.Expr) -> int:
+    return int(events.scan().select(condition.sum()).collect(engine="streaming").item())
+
+
+def _merge_rows(events: pl.DataFrame) -> pl.DataFrame:
+    return roots.settle_kinds(merging.merge_repeats(events))
+
+
+def _without(deleted: pl.Series, rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.filter(~pl.col("id").is_in(deleted.implode()).fill_null(False))
+
+
+def _root_by_text(events: Shards, rule: str) -> Shards:
+    if "text" not in events.schema:
+        return events.transform(_as_originals, "Finding originals")
+    from cascadence.corpus.chains import chain_key, link_chains
+
+    return events.regroup(chain_key(rule), partial(link_chains, rule), "Chaining by text")
+
+
+def _as_originals(events: pl.DataFrame) -> pl.DataFrame:
+    """With no text either, a row is an original unless it says that it is a repost."""
+    own = pl.when(pl.col("kind") == "repost").then("unknown:" + pl.col("id")).otherwise("id")
+    return events.with_columns(root=pl.coalesce("root", own))

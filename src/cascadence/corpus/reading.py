@@ -1,0 +1,77 @@
+"""Reading a corpus, and writing it out again."""
+
+import logging
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from cascadence.base.errors import require_choice
+from cascadence.base.files import PathLike
+from cascadence.base.units import counted
+from cascadence.corpus.assembly import assemble
+from cascadence.corpus.corpus import Corpus
+from cascadence.corpus.workspace import Workspace
+from cascadence.formats.inputs import read_batches, read_follows
+from cascadence.formats.options import ReadOptions
+from cascadence.formats.outputs import write_table
+
+
+def read(
+    inputs: Any,
+    *,
+    follows: Any = None,
+    chains: str = "loose",
+    fold_quotes: bool = False,
+    memory: str | None = None,
+    client: Any = None,
+    **options: Any,
+) -> Corpus:
+    """Read posts and reshares into a corpus.
+
+    Args:
+        inputs: A file, folder or glob in any supported format; a Polars, pandas or Arrow table;
+            or a list of these.
+        follows: Who follows whom, given in the same ways.
+        chains: How to link messages by text where no id does: ``"loose"`` or ``"exact"``.
+        fold_quotes: Count a quote as a reshare of the quoted post, not as a cascade of its own.
+        memory: A bound such as ``"4GB"``. A larger corpus is partitioned on disk. The default is
+            three quarters of what is free.
+        client: A ``dask.distributed.Client``, on which this and later analyses run.
+        options: ``columns``, ``timezone``, ``date_order``, ``strict`` and the other fields of
+            :class:`cascadence.formats.options.ReadOptions`.
+
+    >>> table = pl.DataFrame({"id": ["1", "2"], "user": ["ann", "bo"], "root": ["1", "1"]})
+    >>> read(table.with_columns(time=pl.datetime(2024, 3, 1, pl.int_range(2))))
+    Corpus: 1 cascade, 1 reshare, 0 follows, 2024-03-01 to 2024-03-01
+    """
+    require_choice("--chains", chains, ("loose", "exact"))
+    workspace = Workspace(memory, client)
+    reading = (ReadOptions(**options), workspace.partition_bytes // 4)
+    batches = chain(
+        read_batches(inputs, *reading), () if follows is None else read_follows(follows, *reading)
+    )
+    corpus = assemble(batches, workspace, chains, fold_quotes)
+    tally = corpus.provenance.tally
+    for reason, count in tally.skipped.items():
+        places = "; ".join(tally.places[reason])
+        logging.getLogger("cascadence").warning(
+            "Skipped %s: %s (%s).", counted(count, "record"), reason, places
+        )
+    return corpus
+
+
+def as_corpus(data: Any) -> Corpus:
+    """Lets every analysis take a corpus, or anything that :func:`read` takes."""
+    return data if isinstance(data, Corpus) else read(data)
+
+
+def convert(data: Any, path: PathLike) -> int:
+    """Write a corpus's events in the format that the name asks for, and count the rows."""
+    return write_table(_event_frames(as_corpus(data)), path)
+
+
+def _event_frames(corpus: Corpus) -> Iterator[pl.DataFrame]:
+    for piece in corpus.partitions.pieces:
+        yield piece.load(corpus.schema).cast({"kind": pl.String, "origin": pl.String})

@@ -1,0 +1,1 @@
+"""What predictors share: model files, history, splits by time and metrics."""

@@ -1,0 +1,1 @@
+"""The report: sections, charts and the page."""

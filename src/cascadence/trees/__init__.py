@@ -1,0 +1,1 @@
+"""Parent models, and what follows from the trees that they give."""
