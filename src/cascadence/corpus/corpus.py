@@ -152,6 +152,17 @@ class Corpus(Summarised):
         job = partial(_keep, kept)
         return replace(self, partitions=self.partitions.transform(job, "Selecting cascades"))
 
+    def holding(self, condition: pl.Expr) -> "Corpus":
+        """The whole cascades in which any event meets the condition."""
+        job = partial(_keep, pl.col("root").is_in(pl.col("root").filter(condition).implode()))
+        return replace(self, partitions=self.partitions.transform(job, "Selecting cascades"))
+
+    def without_parents(self) -> "Corpus":
+        """The corpus as it would be if the data named no parents."""
+        if not self.census.recorded:
+            return self
+        return replace(self, partitions=self.partitions.transform(_unlinked, "Hiding parents"))
+
     def sample(self, events: int) -> "Corpus":
         """Whole cascades with about this many events, in memory; all of them if there are fewer.
 
@@ -239,6 +250,10 @@ def _group(key: str, sums: Sequence[pl.Expr], rows: pl.DataFrame) -> pl.DataFram
 
 def _by_time(events: pl.DataFrame) -> pl.DataFrame:
     return events.sort("time", ~IS_ORIGINAL, "id")
+
+
+def _unlinked(events: pl.DataFrame) -> pl.DataFrame:
+    return arrange(events.filter(~IS_PLACEHOLDER).with_columns(parent=pl.lit(None, pl.String)))
 
 
 def _before(cut: datetime, events: pl.DataFrame) -> pl.DataFrame:

@@ -1,0 +1,204 @@
+"""Trees: a corpus together with the parent model that fills in its unknown links."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from cascadence.base.compiled import Integers
+from cascadence.base.display import Summarised, Summary
+from cascadence.base.errors import (
+    InsufficientDataError,
+    SettingError,
+    require_at_least,
+    require_choice,
+)
+from cascadence.base.files import PathLike
+from cascadence.base.units import Duration, counted, to_seconds
+from cascadence.corpus.cascades import Cascades
+from cascadence.corpus.corpus import Corpus
+from cascadence.corpus.reading import as_corpus
+from cascadence.trees.chances import Chances
+from cascadence.trees.decay_models import PDI, Exponential
+from cascadence.trees.links import BASES, Links
+from cascadence.trees.model import ParentModel
+from cascadence.trees.rules import RULES, WINDOWED, FollowRule, Star
+
+T = TypeVar("T")
+
+NAMES = ("learned", "star", *RULES, "pdi", "exponential")
+DEFAULT_DRAWS = 50
+
+
+@dataclass(frozen=True, repr=False)
+class Trees(Summarised):
+    """Who reshared from whom, as probabilities. :func:`reconstruct` makes one."""
+
+    corpus: Corpus
+    model: ParentModel
+    seed: int = 0
+
+    @property
+    def evidence(self) -> frozenset[str]:
+        """What the links rest on: ``recorded``, ``follows``, ``followers`` and ``timing``."""
+        census = self.corpus.census
+        held = {
+            "recorded": census.recorded > 0,
+            "follows": self.corpus.has_follows,
+            "followers": census.resharer_followers > 0,
+            "timing": True,
+        }
+        used = {"recorded", *(self.model.evidence if census.recorded < census.reshares else ())}
+        return frozenset(name for name in used if held[name])
+
+    @property
+    def rests_on(self) -> str:
+        """The same, as a sentence."""
+        census = self.corpus.census
+        unknown = census.reshares - census.recorded
+        if not census.reshares:
+            return "The data holds no reshares, so there are no links."
+        if not unknown:
+            return f"The data records the parent of all {counted(census.reshares, 'reshare')}."
+        known = f"{census.recorded:,} of {census.reshares:,} reshares. The other links rest"
+        start = known if census.recorded else "no reshare. The links rest"
+        return f"A recorded parent is used for {start} on {self.model.describe()}."
+
+    def summary(self) -> Summary:
+        return Summary([self.rests_on], facts={"parents": self.model.name})
+
+    def link(self) -> Callable[[Cascades], Links]:
+        """What gives a batch its links. Unlike the trees, it can be sent to a worker."""
+        return partial(_link, self.model, self.seed)
+
+    def map(
+        self, job: Callable[[Cascades, Links], T], label: str, columns: Iterable[str] = ()
+    ) -> Iterator[T]:
+        """As :meth:`Corpus.map`, with each batch's links."""
+        follows = "follows" in self.evidence
+        columns = (*self.model.columns, *columns)
+        return self.corpus.map(partial(_with_links, self.link(), job), label, columns, follows)
+
+    def frames(self, draws: int = 0, originals: bool = False) -> Iterator[pl.DataFrame]:
+        """The rows of :meth:`table`, a batch of cascades at a time."""
+        require_at_least("--draws", draws, 0)
+        return self.map(partial(_tabulate, draws, originals), "Choosing parents", ["name", "kind"])
+
+    def table(self, draws: int = 0, originals: bool = False) -> pl.DataFrame:
+        """A row for each reshare: ``id``, ``root``, ``parent``, ``probability``, ``basis``, ...
+
+        Parents are the likeliest ones, or those of ``draws`` random trees, numbered in ``draw``.
+        ``originals`` adds a row without a parent for each original.
+        """
+        return pl.concat(self.frames(draws, originals))
+
+
+def reconstruct(
+    data: Any,
+    parents: str | PathLike | ParentModel = "learned",
+    *,
+    window: Duration | None = None,
+    rank_by: str | None = None,
+    ignore_recorded: bool = False,
+    seed: int = 0,
+) -> Trees:
+    """Work out who reshared from whom. A recorded parent always wins, unless it is ignored.
+
+    Args:
+        data: A corpus, or anything that :func:`read` takes.
+        parents: ``"learned"``, ``"star"``, ``"latest"``, ``"most-followed"``,
+            ``"least-followed"``, ``"earliest"``, ``"pdi"`` or ``"exponential"``; a model; or the
+            file of a fitted one.
+        window: How far back most-followed and least-followed look. The default is 60 minutes.
+        rank_by: What those two compare: ``"followers"`` (the default) or ``"friends"``.
+        ignore_recorded: Treat the data as if it named no parents.
+        seed: Fixes every drawn tree.
+    """
+    if (window is not None or rank_by is not None) and parents not in WINDOWED:
+        raise SettingError(
+            "--window and --rank-by apply only with --parents most-followed or least-followed."
+        )
+    corpus = as_corpus(data)
+    if ignore_recorded:
+        corpus = corpus.without_parents()
+    return Trees(corpus, choose_model(corpus, parents, window, rank_by), seed)
+
+
+def as_trees(data: Any) -> Trees:
+    """Lets every analysis take trees, or anything that :func:`reconstruct` takes."""
+    return data if isinstance(data, Trees) else reconstruct(data)
+
+
+def choose_model(
+    corpus: Corpus,
+    parents: str | PathLike | ParentModel,
+    window: Duration | None = None,
+    rank_by: str | None = None,
+) -> ParentModel:
+    if isinstance(parents, ParentModel):
+        return parents
+    if parents in RULES:
+        census = corpus.census
+        if not corpus.has_follows and census.recorded < census.reshares:
+            raise InsufficientDataError(
+                f"--parents {parents} chooses among followed accounts, and the data has no follow "
+                "edges. Give them with --follows FILE, or use the default model."
+            )
+        require_choice("--rank-by", rank_by or "followers", ("followers", "friends"))
+        seconds = to_seconds("60m" if window is None else window, "--window")
+        return FollowRule(str(parents), seconds, rank_by or "followers")
+    if parents == "learned":
+        return PDI()
+    for model in (Star(), PDI(), Exponential()):
+        if parents == model.name:
+            return model
+    if not Path(parents).is_file():
+        require_choice("--parents", os.fspath(parents), (*NAMES, "or a file from `parents fit`"))
+    return PDI()
+
+
+def _link(model: ParentModel, seed: int, batch: Cascades) -> Links:
+    if (batch.recorded[batch.position > 0] >= 0).all():
+        return Links(batch, Chances.certain(batch.recorded), seed)
+    return Links(batch, model.weigh(batch).overruled(batch.recorded), seed)
+
+
+def _with_links(
+    link: Callable[[Cascades], Links], job: Callable[[Cascades, Links], T], batch: Cascades
+) -> T:
+    return job(batch, link(batch))
+
+
+def _tabulate(draws: int, originals: bool, batch: Cascades, links: Links) -> pl.DataFrame:
+    events = batch.events
+    reshare = pl.Series(batch.position > 0)
+    basis = pl.Series(BASES).gather(links.basis)
+
+    def tree(parents: Integers, draw: int | None) -> pl.DataFrame:
+        rows = pl.Series(np.maximum(parents, 0))
+        link = {
+            "parent": events["id"].gather(rows),
+            "probability": pl.Series(links.probability(parents)),
+            "basis": basis,
+            "parent_user": events["user"].gather(rows),
+        }
+        linked = events.with_columns(
+            pl.when(reshare).then(values).alias(name) for name, values in link.items()
+        )
+        number = [] if draw is None else [pl.lit(draw, pl.Int32).alias("draw")]
+        first = ("id", "root", "parent", "probability", "basis")
+        details = ("user", "parent_user", "name", "time", pl.col("kind").cast(pl.String))
+        table = linked.select(*first, *number, *details)
+        return table if originals else table.filter(reshare)
+
+    if not draws:
+        return tree(links.likeliest(), None)
+    drawn = pl.concat(tree(parents, draw) for draw, parents in enumerate(links.draw(draws)))
+    # Cascade by cascade, so that the order does not show where batches end.
+    cascade = batch.spread(np.arange(len(batch.roots)))[slice(None) if originals else reshare]
+    return drawn[np.argsort(np.tile(cascade, draws), kind="stable")]
