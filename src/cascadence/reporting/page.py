@@ -1,0 +1,100 @@
+"""Sections as one HTML file that works offline."""
+
+import html
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from importlib.resources import files
+from itertools import groupby
+
+from cascadence import __version__
+from cascadence.base.display import Summary, printable
+from cascadence.base.files import PathLike, replacing
+from cascadence.reporting.blocks import Block, Details, Section
+from cascadence.reporting.charts import Chart
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Page:
+    """A titled list of sections. It prints its findings, and shows whole in a notebook."""
+
+    title: str
+    sections: Sequence[Section]
+    subtitle: str = ""
+    notice: str = ""
+    """What every reader must know first, such as that the data is generated."""
+
+    @property
+    def findings(self) -> list[str]:
+        return [section.findings[0] for section in self.sections if section.findings]
+
+    @property
+    def charts(self) -> dict[str, Chart]:
+        """The page's charts by title, to show or :meth:`~Chart.save` on their own."""
+        blocks = [block for section in self.sections for block in section.blocks]
+        return {chart.title: chart for chart in _charts(blocks)}
+
+    @cached_property
+    def html(self) -> str:
+        from jinja2 import Environment, StrictUndefined
+
+        templates = Environment(
+            autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        )
+        templates.filters |= {"printable": printable, "runs": _runs, "address": _address}
+        templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+        script = _asset("explorer.js")
+        return templates.from_string(_asset("page.html")).render(
+            page=self,
+            version=__version__,
+            style=_asset("page.css"),
+            script=script,
+            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        )
+
+    def save(self, path: PathLike) -> None:
+        with replacing(path) as draft:
+            draft.write_text(self.html, encoding="utf-8", newline="\n")
+
+    def summary(self) -> Summary:
+        sections = [
+            {"title": part.title, "findings": part.findings, "needs": part.needs, **part.facts}
+            for part in self.sections
+        ]
+        sentences = [*filter(None, [self.notice]), *self.findings]
+        return Summary(sentences, facts={"findings": self.findings, "sections": sections})
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and script apart from the notebook's.
+        return (
+            f'<div><iframe title="{html.escape(self.title)}" sandbox="allow-scripts" '
+            f'style="width:100%;height:700px;border:0" srcdoc="{html.escape(self.html)}">'
+            "</iframe></div>"
+        )
+
+
+def _asset(name: str) -> str:
+    return (files("cascadence.reporting") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _charts(blocks: Sequence[Block]) -> Iterator[Chart]:
+    for block in blocks:
+        if isinstance(block, Chart):
+            yield block
+        elif isinstance(block, Details):
+            yield from _charts(block.blocks)
+
+
+def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
+    """Consecutive blocks of one kind, under the name of that kind."""
+    return [(kind.__name__, list(run)) for kind, run in groupby(blocks, type)]
+
+
+def _address(chart: Chart) -> str:
+    # As an image, a chart can be saved from the page, and nothing in it can run.
+    return "data:image/svg+xml;base64," + b64encode(chart.svg(titled=False).encode()).decode()
