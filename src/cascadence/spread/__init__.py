@@ -1,0 +1,1 @@
+"""Spread rates: what an audience is worth, the study of de França et al., and simulation."""
