@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cascadence.corpus.corpus import Corpus
+from cascadence.reporting.sizes import Sizes
 
 if TYPE_CHECKING:
     from cascadence.trees.reconstruction import Trees
@@ -22,3 +24,7 @@ class Context:
     seed: int = 0
     draws: int = 50
     by: str | None = None
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        return Sizes.of(self.corpus)

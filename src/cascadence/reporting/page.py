@@ -8,9 +8,11 @@ from functools import cached_property
 from hashlib import sha256
 from importlib.resources import files
 from itertools import groupby
+from pathlib import Path
 
 from cascadence import __version__
 from cascadence.base.display import Summary, printable
+from cascadence.base.errors import OutputError
 from cascadence.base.files import PathLike, replacing
 from cascadence.reporting.blocks import Block, Details, Section
 from cascadence.reporting.charts import Chart
@@ -44,7 +46,7 @@ class Page:
             autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
         )
         templates.filters |= {"printable": printable, "runs": _runs, "address": _address}
-        templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+        templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
         script = _asset("explorer.js")
         return templates.from_string(_asset("page.html")).render(
             page=self,
@@ -55,6 +57,7 @@ class Page:
         )
 
     def save(self, path: PathLike) -> None:
+        check_page_name(path)
         with replacing(path) as draft:
             draft.write_text(self.html, encoding="utf-8", newline="\n")
 
@@ -76,6 +79,14 @@ class Page:
             f'style="width:100%;height:700px;border:0" srcdoc="{html.escape(self.html)}">'
             "</iframe></div>"
         )
+
+
+def check_page_name(path: PathLike) -> None:
+    """Refuse a page that cannot be written, before the work and not after it."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise OutputError(f"Cannot write {path}: this is a web page, so its name ends in .html.")
+    if not Path(path).parent.is_dir():
+        raise OutputError(f"Cannot write {path}: its folder does not exist. Make it first.")
 
 
 def _asset(name: str) -> str:

@@ -1,0 +1,74 @@
+"""`report` and `demo`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from cascadence.cli.commands import command, group
+from cascadence.cli.options import By, Draws, Seed, TreeOptions
+from cascadence.cli.output import Printing
+from cascadence.cli.source import Source
+
+if TYPE_CHECKING:
+    from cascadence.reporting.page import Page
+
+app = group()
+
+
+@command(app, example="cascadence demo")
+def demo(
+    printing: Printing,
+    output: Annotated[
+        str, Option("-o", "--output", metavar="FOLDER", help="Write here.")
+    ] = "cascadence-demo",
+    events: Annotated[int, Option(metavar="N", help="Posts and reshares to generate.")] = 40_000,
+    seed: Seed = 0,
+) -> None:
+    """Generate a corpus, and write its report."""
+    from cascadence.demonstration import demo
+
+    _announce(demo(output, events=events, seed=seed), str(Path(output, "report.html")), printing)
+
+
+@command(
+    app,
+    example="cascadence report tweets.jsonl --follows follows.csv -o report.html\n"
+    "cascadence report https://bsky.app/profile/example.org/post/3kabc -o report.html",
+)
+def report(
+    source: Source,
+    printing: Printing,
+    tree_options: TreeOptions,
+    output: Annotated[
+        str, Option("-o", "--output", metavar="FILE", help="The page to write.")
+    ] = "report.html",
+    by: By = None,
+    draws: Draws = 50,
+    title: Annotated[str | None, Option(metavar="TEXT", help="The page's heading.")] = None,
+) -> None:
+    """Answer all that the data supports, in one web page."""
+    from cascadence.reporting.page import check_page_name
+    from cascadence.reporting.report import report
+
+    check_page_name(output)
+    page = report(
+        source.read_all(),
+        output,
+        by=by,
+        since=source.since,
+        until=source.until,
+        draws=draws,
+        title=title,
+        **{name: value for name, value in asdict(tree_options).items() if value is not None},
+    )
+    _announce(page, output, printing)
+
+
+def _announce(page: "Page", path: str, printing: Printing) -> None:
+    from cascadence.base.display import Summary
+
+    summary = page.summary()
+    sentences = [*summary.sentences, f"Wrote {path}. Open it in a browser."]
+    printing.show(Summary(sentences, facts={"output": path, **summary.facts}))

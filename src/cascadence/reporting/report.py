@@ -1,0 +1,100 @@
+"""The report: every answer that the data supports, as one page."""
+
+from importlib import import_module
+from typing import Any
+
+from cascadence.base.errors import InsufficientDataError, SettingError, require_at_least
+from cascadence.base.files import PathLike
+from cascadence.base.progress import tracked
+from cascadence.base.units import Moment, counted, to_moment
+from cascadence.corpus.corpus import Corpus
+from cascadence.corpus.reading import as_corpus
+from cascadence.reporting.blocks import Section
+from cascadence.reporting.context import Context
+from cascadence.reporting.page import Page, check_page_name
+from cascadence.trees.reconstruction import DEFAULT_DRAWS, Trees, reconstruct
+
+SECTIONS = (
+    "data",
+    "links",
+    "spreaders",
+    "shapes",
+    "explorer",
+    "groups",
+    "removal",
+    "spread",
+    "popularity",
+    "forecast",
+)
+
+
+def report(
+    data: Any,
+    path: PathLike | None = None,
+    *,
+    by: str | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
+    draws: int = DEFAULT_DRAWS,
+    title: str | None = None,
+    notice: str = "",
+    **tree_options: Any,
+) -> Page:
+    """Answer every question that the data supports, in one HTML file that works offline.
+
+    A section that the data cannot support says what would unlock it. The result prints its
+    findings, shows whole in a notebook, and has the ``charts`` to save on their own.
+
+    Args:
+        data: Trees, a corpus, or anything that :func:`read` takes.
+        path: Where to write the page. Without it nothing is written.
+        by: A column of the originals, whose groups are compared.
+        since: Answer for posts from this time on. Earlier ones serve as history.
+        until: See nothing from this time on.
+        draws: Trees drawn for the 80% intervals; 0 for none.
+        title: The page's heading.
+        notice: A paragraph to stand above the findings, such as where the data came from.
+        tree_options: ``parents``, ``window``, ``seed`` and the rest of :func:`reconstruct`'s.
+    """
+    require_at_least("--draws", draws, 0)
+    if path is not None:
+        check_page_name(path)
+    given = isinstance(data, Trees)
+    if given and (tree_options or since or until):
+        raise SettingError(
+            "These trees already have their period, model and seed. Pass the corpus to set others."
+        )
+    history = data.corpus if given else as_corpus(data).between(until=until)
+    corpus = history.between(since=since)
+    if not corpus.census.events:
+        raise InsufficientDataError("The data holds no posts. `cascadence inspect` says why.")
+    if by is not None:
+        corpus.require_column(by)
+    trees = data if given else reconstruct(corpus, **tree_options)
+    start = None if since is None else to_moment(since, "--since")
+    context = Context(corpus, trees, history, start, trees.seed, draws, by)
+    sections = [_section(name, context) for name in tracked(SECTIONS, "Reporting", len(SECTIONS))]
+    heading = title or "Who spread it, from whom, and how far"
+    page = Page(heading, [s for s in sections if s], _subtitle(corpus), notice)
+    if path is not None:
+        page.save(path)
+    return page
+
+
+def _section(name: str, context: Context) -> Section:
+    try:
+        module = import_module(f"cascadence.reporting.sections.{name}")
+    except ImportError:
+        return None
+    try:
+        section: Section = module.section(context)
+    except InsufficientDataError as error:
+        return Section(module.TITLE, needs=str(error))
+    return section
+
+
+def _subtitle(corpus: Corpus) -> str:
+    census = corpus.census
+    days = dict.fromkeys(f"{end.day} {end:%B %Y}" for end in (census.start, census.end) if end)
+    sizes = f"{counted(census.cascades, 'post')} and {counted(census.reshares, 'reshare')}"
+    return f"{sizes}, {' to '.join(days)}"

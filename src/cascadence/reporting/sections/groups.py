@@ -1,0 +1,99 @@
+"""The shapes of groups of cascades, raw and at matched sizes."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from cascadence.base.errors import InsufficientDataError, SettingError
+from cascadence.reporting.blocks import Block, Details, Note, Section, Table
+from cascadence.reporting.context import Context
+from cascadence.reporting.plots import Axis, bars
+from cascadence.reporting.sizes import ENOUGH
+from cascadence.reporting.wording import clipped, require_reshares
+from cascadence.trees.comparison import compare
+
+TITLE = "Do groups of posts differ?"
+
+_MOST_BARS = 12
+_MEASURES = {
+    "size": "Size",
+    "breadth": "Breadth: the most accounts at one depth",
+    "virality": "Virality: the mean number of steps between two accounts",
+}
+_HEADERS = {
+    "cascades": "Cascades",
+    "mean": "Mean",
+    "difference": "Difference from the rest",
+    "matched_difference": "Difference at the same size",
+}
+
+
+def section(context: Context) -> Section:
+    by, sizes = context.by, context.sizes
+    require_reshares(context.corpus)
+    if by is None:
+        raise InsufficientDataError(
+            "It needs a label for each post, such as rumour or not. Name its column with "
+            "--by COLUMN."
+        )
+    whole = sizes.whole_cascades(context.corpus)
+    if sizes.thin or not whole.census.reshares:
+        raise InsufficientDataError(
+            f"It needs most of each cascade, and the data holds {sizes.coverage}."
+        )
+    try:
+        comparison = compare(replace(context.trees, corpus=whole), by, context.draws)
+    except InsufficientDataError as error:
+        raise SettingError(str(error)) from error
+    table = comparison.table.with_columns(
+        clipped(pl.col("group"), 40), pl.selectors.float().round(2)
+    )
+    depth = table.filter(pl.col("measure") == "depth")
+    leading = depth.sort("cascades", descending=True, maintain_order=True).head(_MOST_BARS)
+    blocks: list[Block] = [
+        "Larger cascades are deeper by nature, so a group can look more viral just by being more "
+        "popular. The fair test sets each cascade against others of the same size."
+    ]
+    if sizes.partial:
+        blocks.append(Note(f"Cascades of which under {ENOUGH:.0%} is held are left out."))
+    blocks += [
+        bars(
+            f"Depth by {by}, against others of the same size",
+            leading.sort(
+                "matched_difference", descending=True, nulls_last=True, maintain_order=True
+            ),
+            "group",
+            Axis("matched_difference", "Steps deeper (+) or shallower (−)"),
+            caption="Lines are 80% intervals. One that crosses zero shows no clear difference.",
+        ),
+        _table("Depth: the longest chain", depth, by),
+        Details(
+            "Size, breadth and virality",
+            [_table(title, table.filter(measure=name), by) for name, title in _MEASURES.items()],
+        ),
+    ]
+    if comparison.sampled:
+        blocks.append("Large groups were sampled.")
+    return Section(TITLE, [_finding(depth, by)], blocks, {"by": by, "groups": comparison.table})
+
+
+def _finding(depth: pl.DataFrame, by: str) -> str:
+    gap, low, high = (pl.col(f"matched_difference{end}") for end in ("", "_low", "_high"))
+    if depth.select(low.count()).item() == 0:
+        return f"The groups of {by} have too few cascades of the same size to be compared."
+    clear = depth.filter((low > 0) | (high < 0))
+    if clear.is_empty():
+        return f"At the same size, no group of {by} clearly differs from the others in depth."
+    row = clear.sort(gap.abs() * (1 if depth.height > 2 else 0), gap).row(-1, named=True)
+    return (
+        f"Cascades with {by} = {row['group']} "
+        f"{'go deeper' if row['matched_difference'] > 0 else 'stay shallower'} than others of the "
+        f"same size: {row['matched_difference']:+.2f} steps (80% interval "
+        f"{row['matched_difference_low']:+.2f} to {row['matched_difference_high']:+.2f})."
+        + f" That is the largest gap among {depth.height} groups."
+        * (depth.height > 2)
+    )
+
+
+def _table(title: str, rows: pl.DataFrame, by: str) -> Table:
+    return Table(title, rows.drop("measure"), headers={"group": by, **_HEADERS})

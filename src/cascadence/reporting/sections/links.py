@@ -1,0 +1,131 @@
+"""What the trees rest on, and how much the choice of parent model matters."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from cascadence.base.compiled import Floats
+from cascadence.corpus.cascades import Cascades
+from cascadence.reporting.blocks import Block, Details, Figures, Note, Section, Table, percent
+from cascadence.reporting.context import Context
+from cascadence.reporting.wording import require_reshares
+from cascadence.trees.credit import held_reshares
+from cascadence.trees.intervals import addable
+from cascadence.trees.links import BASES, Links
+from cascadence.trees.ranking import _rivals as rivals
+from cascadence.trees.reconstruction import Trees
+
+TITLE = "Who reshared from whom?"
+
+_SAMPLE = 200_000
+_MEANINGS = {
+    "recorded": "of links are recorded: the data names the source",
+    "inferred": "of links are inferred: worked out from evidence",
+    "fallback": "of links are fallbacks: with no evidence, the original is assumed",
+}
+_ASSUMPTIONS = {
+    "learned": "Weighs the evidence as it was found to count where true sources are known",
+    "pdi": "Favours large audiences and very recent reshares (DeVerna et al.)",
+    "exponential": "Favours large audiences, fading over hours (Rizoiu et al.)",
+    "latest": "The followed account that reshared last (de França et al., Rule 1)",
+    "most-followed": "The most followed of the followed accounts that reshared lately (Rule 2)",
+    "least-followed": "The least followed of the followed accounts that reshared lately (Rule 3)",
+    "earliest": "The followed account that had the post first",
+    "star": "Always the original, as platforms show it",
+}
+
+
+def section(context: Context) -> Section:
+    trees, census = context.trees, context.corpus.census
+    require_reshares(context.corpus)
+    indirect, *by_basis = _shares(trees)
+    bases = dict(zip(BASES, by_basis, strict=True))
+    known = census.recorded == census.reshares
+    finding = (
+        f"{'' if known else 'An estimated '}{percent(indirect)} of reshares came through another "
+        "resharer, not straight from the author."
+    )
+    blocks: list[Block] = [
+        "Platforms attach every reshare to the original post, which hides the accounts that "
+        "carried it. Here each reshare is linked to its source, or parent: the post or reshare "
+        "through which it was made. The links of one post form its tree.",
+        Figures({_MEANINGS[basis]: percent(share) for basis, share in bases.items() if share}),
+        *context.sizes.caution("Most true sources are missing, so links skip over them."),
+    ]
+    if not known:
+        blocks += [*_missing_evidence(trees), _by_model(trees, indirect)]
+    facts = {
+        "parents": trees.model.name,
+        "evidence": sorted(trees.evidence),
+        "indirect_share": indirect,
+        "basis": bases,
+    }
+    findings = [f"{context.sizes.qualify(finding)} {_grounds(trees)}", trees.rests_on]
+    return Section(TITLE, findings[:1] if known else findings, blocks, facts)
+
+
+def _grounds(trees: Trees) -> str:
+    words = {
+        "recorded": "recorded sources",
+        "follows": "who follows whom",
+        "followers": "follower counts",
+        "timing": "timing",
+    }
+    *first, last = [words[name] for name in words if name in trees.evidence] or ["assumption"]
+    return (
+        f"This rests on {', '.join(first)} and {last}." if first else f"This rests on {last} alone."
+    )
+
+
+def _missing_evidence(trees: Trees) -> list[Note]:
+    if trees.corpus.has_follows:
+        return []
+    counts = (
+        "" if trees.corpus.census.resharer_followers else ", as would resharers' follower counts"
+    )
+    return [
+        Note(
+            "With no record of who follows whom, any single inferred link is a guess, and only "
+            f"totals deserve weight. A follow list (--follows FILE) would sharpen them{counts}."
+        )
+    ]
+
+
+def _by_model(trees: Trees, indirect: float) -> Details:
+    sample = trees.corpus.sample(_SAMPLE)
+    shares = {trees.model.name: indirect} | {
+        rival.model.name: _shares(replace(rival, corpus=sample))[0] for rival in rivals(trees)
+    }
+    rows = [
+        (name + " (used here)" * (name == trees.model.name), _ASSUMPTIONS.get(name), share)
+        for name, share in shares.items()
+    ]
+    sampled = sample.partitions.rows < trees.corpus.partitions.rows
+    table = Table(
+        "Share of reshares that came through another resharer",
+        pl.DataFrame(rows, ["Model", "How it picks a source", "Share"], orient="row"),
+        "Intervals in this report hold for the model used, and leave this disagreement out. "
+        "Choose another model with --parents."
+        + f" The others ran on a sample of about {_SAMPLE:,} events."
+        * sampled,
+        percent=["Share"],
+        bar="Share",
+    )
+    least, most = percent(min(shares.values())), percent(max(shares.values()))
+    return Details(
+        f"Across published models and this one, it ranges from {least} to {most}", [table]
+    )
+
+
+def _shares(trees: Trees) -> list[float]:
+    """The expected share of indirect reshares, then the share of each basis."""
+    counts = np.sum(list(trees.map(_count, "Weighing links")), axis=0)
+    shares: list[float] = (counts / max(counts[1:].sum(), 1)).round(6).clip(0).tolist()
+    return shares
+
+
+def _count(batch: Cascades, links: Links) -> Floats:
+    held = held_reshares(batch)
+    direct = addable(links.children(held)[batch.roots]).sum()
+    return np.array([held.sum() - direct, *np.bincount(links.basis, held, len(BASES))])

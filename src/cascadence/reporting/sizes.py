@@ -1,0 +1,95 @@
+"""How many reshares each cascade has: those that the data holds, and those the platform reports."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from cascadence.corpus.cascades import Cascades
+from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
+from cascadence.reporting.blocks import Note, percent
+
+LARGEST = 30
+# With fewer of its reshares than this, a tree says more about the sample than about the cascade.
+ENOUGH = 0.5
+
+_HELD = (~IS_ORIGINAL & ~IS_PLACEHOLDER).sum().over("root")
+_DESCRIBING = ("root", "user", "name", "text", "time", "origin")
+
+
+@dataclass(frozen=True, eq=False)
+class Sizes:
+    counts: pl.DataFrame
+    """The number of ``cascades`` for each pair of ``held`` and ``reported`` (null if unknown)."""
+    largest: pl.DataFrame
+    """The originals of the largest cascades, with ``held`` and ``reported``."""
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Sizes":
+        total = None
+        for part in corpus.map(_measure, "Counting reshares", ["name", "text", "reshares"]):
+            total = part if total is None else total._merge(part)
+        assert total is not None
+        return total
+
+    def _merge(self, other: "Sizes") -> "Sizes":
+        counts = pl.concat([self.counts, other.counts]).group_by("held", "reported").sum()
+        return Sizes(counts, _largest(pl.concat([self.largest, other.largest])))
+
+    def _total(self, column: str) -> float:
+        known = self.counts.drop_nulls("reported")
+        return float((known[column].cast(pl.Float64) * known["cascades"]).sum())
+
+    @property
+    def reported(self) -> float:
+        return self._total("reported")
+
+    @property
+    def held(self) -> float:
+        """Reshares held, of the posts that have a reported total."""
+        return self._total("held")
+
+    @property
+    def thin(self) -> bool:
+        """Whether the data holds only a small share of the reported reshares."""
+        return self.held < ENOUGH * self.reported
+
+    @property
+    def coverage(self) -> str:
+        return (
+            f"{self.held:,.0f} of the {self.reported:,.0f} reshares that the platform reports "
+            f"({percent(self.held / self.reported)})"
+        )
+
+    def whole(self, held: pl.Expr, reported: pl.Expr) -> pl.Expr:
+        """Whether a cascade is mostly there. In thin data, one with no total is not assumed to be."""
+        return (held >= ENOUGH * reported).fill_null(not self.thin)
+
+    def whole_cascades(self, corpus: Corpus) -> Corpus:
+        return corpus.where(self.whole(_HELD, pl.col("reshares"))) if self.partial else corpus
+
+    @property
+    def partial(self) -> int:
+        """How many cascades lack too many reshares for their shape to be told."""
+        lacking = self.counts.filter(~self.whole(pl.col("held"), pl.col("reported")))
+        return int(lacking["cascades"].sum())
+
+    def caution(self, consequence: str) -> list[Note]:
+        """A note for a section whose figures are those of the sample, if the data is thin."""
+        return [Note(f"The data holds only {self.coverage}. {consequence}")] if self.thin else []
+
+    def qualify(self, finding: str) -> str:
+        """A finding that cannot be taken for a claim about the reshares that are missing."""
+        return f"In this sample: {finding}" if self.thin else finding
+
+
+def _measure(batch: Cascades) -> Sizes:
+    held = np.add.reduceat(~batch.placeholder & (batch.position > 0), batch.roots, dtype=np.int64)
+    originals = batch.events[batch.roots].select(*_DESCRIBING, held=held, reported="reshares")
+    counts = originals.group_by("held", "reported").agg(cascades=pl.len().cast(pl.Int64))
+    return Sizes(counts, _largest(originals))
+
+
+def _largest(originals: pl.DataFrame) -> pl.DataFrame:
+    order = [-pl.col("held"), -pl.col("reported").fill_null(0), pl.col("root")]
+    return originals.bottom_k(LARGEST, by=order).sort(order)

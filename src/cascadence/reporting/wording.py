@@ -1,0 +1,28 @@
+"""Phrases and labels that several sections share."""
+
+import polars as pl
+
+from cascadence.base.errors import InsufficientDataError
+from cascadence.corpus.corpus import Corpus
+
+
+def clipped(text: pl.Expr, length: int) -> pl.Expr:
+    """On one line, and ending in an ellipsis where it is too long."""
+    line = text.str.head(4 * length).str.replace_all(r"\s+", " ")
+    return (
+        pl.when(line.str.len_chars() > length).then(line.str.head(length - 1) + "…").otherwise(line)
+    )
+
+
+# An account's handle where there is one, and otherwise its id.
+ACCOUNT = clipped(pl.coalesce(pl.col("^name$"), "user", pl.lit("unknown account")), 40).alias(
+    "account"
+)
+
+
+def require_reshares(corpus: Corpus) -> None:
+    if not corpus.census.reshares:
+        raise InsufficientDataError(
+            "It needs the reshares themselves: a row for each, with its account, its time and the "
+            "id of the original in a column named root."
+        )
