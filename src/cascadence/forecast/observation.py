@@ -1,0 +1,108 @@
+"""How much of each cascade a forecast may see, and which questions follow from that."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+
+from cascadence.base.compiled import Floats
+from cascadence.base.errors import InsufficientDataError
+from cascadence.corpus.corpus import IS_PLACEHOLDER, Corpus
+from cascadence.forecast.timelines import Questions, Timelines
+
+Asker = Callable[[Timelines], Questions]
+
+_WITNESSES = 5
+_PATIENCE = 3
+
+
+@dataclass(frozen=True)
+class Period:
+    """The time that a corpus covers."""
+
+    start: datetime | None
+    """Its first record. Reshares before that, of posts that it only names, were missed."""
+    end: datetime
+    """Its last event."""
+    now: datetime
+    """That, or else ``--until``."""
+    patience: float
+    """For how many seconds after ``now`` a lack of reshares may be real silence."""
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Period":
+        schema = pl.Schema({name: corpus.schema[name] for name in ("root", "time", "origin")})
+        time = pl.col("time")
+        starts, lasts = [], []
+        for piece in corpus.partitions.pieces:
+            events = piece.load(schema).filter(~IS_PLACEHOLDER)
+            starts.append(events.select(time.filter(pl.col("origin") == "observed").min()))
+            latest = events.set_sorted("root").group_by("root").agg(time.max())
+            lasts += latest["time"].top_k(_WITNESSES).to_list()
+        if not lasts:
+            raise InsufficientDataError("The data holds no posts to forecast.")
+        start = pl.concat(starts).min().item()
+        lasts = sorted(lasts)[-_WITNESSES:]
+        if corpus.cut:
+            return cls(start, lasts[-1], corpus.cut, 0.0)
+        # One cascade can fall silent. When several stop together, it was collection that stopped.
+        spread = (lasts[-1] - lasts[0]).total_seconds() if len(lasts) == _WITNESSES else math.inf
+        return cls(start, lasts[-1], lasts[-1], _PATIENCE * spread)
+
+
+def ages_at(moment: datetime, timelines: Timelines) -> Floats:
+    """Each cascade's age at a moment, in seconds."""
+    return (moment - timelines.originals["time"]).dt.total_microseconds().to_numpy() / 1e6
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Asks about every cascade: from what age it is seen, and at which later ones."""
+
+    period: Period
+    observe: float | None
+    horizon: float
+    since: datetime | None = None
+    roots: tuple[str, ...] | None = None
+    steps: int = 0
+    """With steps, ask for a curve from the age to the horizon, of running cascades only."""
+
+    def __call__(self, timelines: Timelines) -> Questions:
+        age = ages_at(self.period.now, timelines).clip(0)
+        if self.observe is not None:
+            age = np.where(self.observe - age <= self.period.patience, self.observe, age)
+        # A post that only its reshares reveal is not known before the first of them.
+        wanted = [pl.col("known_from") <= pl.Series(age)]
+        if self.since:
+            wanted.append(pl.col("time") >= self.since)
+        if self.roots is not None:
+            wanted.append(pl.col("root").is_in(self.roots))
+        chosen = timelines.originals.select(pl.all_horizontal(wanted)).to_series().to_numpy()
+        if not self.steps:
+            cascade = np.flatnonzero(chosen)
+            return Questions(cascade, age[cascade], np.full(len(cascade), self.horizon))
+        cascade = np.flatnonzero(chosen & (age < self.horizon))
+        start = age[cascade, None]
+        # Steps lengthen with age, as growth slows.
+        stretch = (self.horizon + 60) / (start + 60)
+        horizons = (start + 60) * stretch ** np.linspace(0, 1, self.steps + 1) - 60
+        horizons[:, 0], horizons[:, -1] = start[:, 0], self.horizon
+        cascade = np.repeat(cascade, self.steps + 1)
+        return Questions(cascade, age[cascade], horizons.ravel())
+
+
+@dataclass(frozen=True)
+class Listed:
+    """Asks the questions in a table of ``root``, ``age`` and ``horizon``, sorted by root."""
+
+    table: pl.DataFrame
+
+    def __call__(self, timelines: Timelines) -> Questions:
+        roots, listed = timelines.originals["root"], self.table["root"]
+        first, end = listed.search_sorted(roots[0]), listed.search_sorted(roots[-1], "right")
+        rows = self.table[first:end]
+        cascade = roots.search_sorted(rows["root"]).to_numpy().astype(np.int64)
+        return Questions(cascade, rows["age"].to_numpy(), rows["horizon"].to_numpy())

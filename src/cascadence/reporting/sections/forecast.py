@@ -1,0 +1,94 @@
+"""The report's section on cascades that are still growing."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from cascadence.base.errors import InsufficientDataError
+from cascadence.base.units import counted
+from cascadence.forecast.prediction import RUNNING, Forecaster
+from cascadence.reporting.blocks import Block, Details, Note, Section, Table
+from cascadence.reporting.context import Context
+from cascadence.reporting.fans import draw_fans
+
+TITLE = "What is still growing?"
+
+_ROWS = 10
+_PANELS = 4
+_HOUR = 3600.0
+_GROWING = RUNNING & (pl.col("predicted") - pl.col("observed") >= 1)
+_METHOD = Details(
+    "How the forecast is made",
+    [
+        "Each reshare makes further ones likelier for a while, and a post's appeal fades with age. "
+        "The forecast estimates both from a cascade's own timing and follower counts, and runs "
+        "that process to 24 hours after the post. Its intervals come from its errors on public "
+        "Twitter and Weibo data.",
+        "It knows nothing of this platform or of the hour of day. `cascadence forecast fit` learns "
+        "those from past cascades, and `cascadence forecast evaluate` scores both on your data.",
+    ],
+)
+
+
+def section(context: Context) -> Section:
+    if not context.corpus.census.reshares:
+        raise InsufficientDataError("Reshares with their times would unlock this.")
+    forecaster = Forecaster.of(context.corpus)
+    forecasts = forecaster.forecasts()
+    growing = forecasts.scan().filter(_GROWING)
+    count = growing.select(pl.len()).collect().item()
+    now = f"{forecaster.inquiry.period.now:%Y-%m-%d %H:%M} UTC"
+    if not count:
+        return _in_hindsight(forecaster, forecasts.scan(), now)
+
+    leaders = growing.head(_ROWS).collect()
+    first = leaders.row(0, named=True)
+    finding = (
+        f"{counted(count, 'cascade')} {'was' if count == 1 else 'were'} still growing when the "
+        f"data ends. The fastest has {counted(first['observed'], 'reshare')}, and is forecast to "
+        f"have {first['predicted']:,.0f} a day after its post (80% interval: {first['low']:,.0f} "
+        f"to {first['high']:,.0f})."
+    )
+    table = Table(
+        "Most growth to come",
+        leaders.select(
+            "root",
+            pl.col("age") / _HOUR,
+            "observed",
+            pl.col("predicted").round(),
+            predicted_low=pl.col("low").round(),
+            predicted_high=pl.col("high").round(),
+            p_double="p_double",
+        ),
+        f"Posts less than a day old at {now} that are expected to gain at least one reshare.",
+        headers={
+            "root": "Post",
+            "age": "Age in hours",
+            "observed": "Reshares so far",
+            "predicted": "At 24 hours",
+            "p_double": "Chance of doubling",
+        },
+        percent=["p_double"],
+    )
+    fans = draw_fans(forecaster, leaders["root"].head(_PANELS), columns=2)
+    facts = {"growing": count, "leading": leaders}
+    return Section(TITLE, [finding], [fans, table, _METHOD], facts)
+
+
+def _in_hindsight(forecaster: Forecaster, forecasts: pl.LazyFrame, now: str) -> Section:
+    """With nothing left to forecast, show how the forecast would have done."""
+    finding = f"No post under a day old was still growing when the data ends, at {now}."
+    finished = forecasts.filter(~RUNNING, pl.col("observed") > 0)
+    order = (-pl.col("observed"), "root")
+    roots = finished.sort(order).head(_PANELS).collect()["root"].to_list()
+    early = replace(forecaster.observation, observe=_HOUR, roots=tuple(roots))
+    earlier = replace(forecaster, observation=early)
+    known = pl.concat(earlier.curves(roots))["root"]
+    blocks: list[Block] = []
+    if roots := [root for root in roots if root in known]:
+        caution = Note(
+            "These are the largest cascades, as they would have been forecast after their first "
+            "hour. They are chosen by outcome, so they tend to beat their forecasts."
+        )
+        blocks = [draw_fans(earlier, roots, columns=2), caution, _METHOD]
+    return Section(TITLE, [finding], blocks, {"growing": 0})
