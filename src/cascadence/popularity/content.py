@@ -1,0 +1,181 @@
+"""Does the message matter? What text adds over the account and its network, and the reverse."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cascadence.base.compiled import Floats
+from cascadence.base.display import Summarised, Summary
+from cascadence.base.units import Duration, Moment, counted
+from cascadence.corpus.reading import as_corpus
+from cascadence.learning.forest import Forest
+from cascadence.learning.logistic import sigmoid
+from cascadence.learning.metrics import Ranking, bootstrap_interval
+from cascadence.popularity.boosted import grow
+from cascadence.popularity.examples import TIME, Examples, at_most, gather, known_by, sampling_note
+from cascadence.popularity.features import NAMES, columns, family, reason_numbers
+from cascadence.popularity.messages import seconds, stream, time_span, timestamp
+from cascadence.popularity.scoring import spell_reasons
+from cascadence.popularity.target import PAPER_EDGES, Target
+
+POSTS = ~pl.col("reshare")
+MOST_POSTS = 60_000
+
+_TIMING = ("traffic", "clock")
+_ACCOUNT = ("own", "passed_on", "retweeted", "mentioned", "activity", "profile", "graph")
+_TEXT = ("words", "style", "wording", "host", "addressee_mentioned")
+_SIDES = {
+    "account": [name for name in NAMES if family(name) in _ACCOUNT + _TIMING],
+    "text": [name for name in NAMES if family(name) in _TEXT + _TIMING],
+    "both": [name for name in NAMES if not name.startswith(("chain", "source"))],
+}
+_TEST_SHARE = 0.3
+_PROMISING = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Summarised):
+    """How well later posts are ranked from the account alone, the text alone, and both."""
+
+    scores: pl.DataFrame
+    """``signals`` and their ``average_precision``, with ``_low`` and ``_high`` (80% interval)."""
+    gains: pl.DataFrame
+    """What is ``added`` to the other side, and the ``gain`` in average precision, likewise."""
+    posts: int
+    """How many were tested."""
+    share: float
+    """The share of them that was reshared, which is what guessing scores."""
+    notes: list[str]
+    promising: pl.DataFrame | None = None
+    """The recent posts likeliest to be reshared."""
+
+    @property
+    def verdict(self) -> str:
+        (text, text_low), (account, account_low) = self.gains.select("gain", "gain_low").rows()
+        if text_low > 0 and account_low > 0:
+            larger = "who posts adds more" if account > text else "the text adds more"
+            return f"Both the message and who posts it help to predict reshares, and {larger}."
+        if text_low > 0:
+            return "The message helps to predict reshares; who posts it adds nothing clear to that."
+        if account_low > 0:
+            return "Who posts helps to predict reshares; the message adds nothing clear to that."
+        return (
+            "Neither the message nor who posts it clearly adds to the other in predicting reshares."
+        )
+
+    @property
+    def evidence(self) -> str:
+        text, account = (
+            f"{gain:+.3f} (80% interval {low:+.3f} to {high:+.3f})"
+            for _, gain, low, high in self.gains.rows()
+        )
+        return (
+            f"On {counted(self.posts, 'later post')}, text adds {text} in average precision to the "
+            f"account and its network, which add {account} to text."
+        )
+
+    def summary(self) -> Summary:
+        facts = {
+            "scores": self.scores,
+            "gains": self.gains,
+            "posts": self.posts,
+            "share": self.share,
+        }
+        return Summary([self.verdict, self.evidence, *self.notes], {"": self.scores}, facts)
+
+
+def compare(
+    data: Any,
+    *,
+    horizon: Duration | None = "24h",
+    since: Moment | None = None,
+    until: Moment | None = None,
+    seed: int = 0,
+) -> Comparison:
+    """What text adds over the account and its network in predicting a reshare, and the reverse.
+
+    Three models learn from the earlier 70% of original posts and rank the rest. All know the time
+    of posting. Intervals resample accounts. This measures prediction, not cause: an account's
+    habits show in its text.
+    """
+    start = timestamp(since, "--since")
+    corpus = as_corpus(data).between(until=until)
+    target = Target.of(corpus, horizon, PAPER_EDGES)
+    time = seconds(TIME)
+    times = (
+        corpus.scan()
+        .filter(pl.col("origin") == "observed")
+        .select(time=time, post=pl.col("id") == pl.col("root"))
+    )
+    labelled = pl.col("post") & TIME.is_between(start, TIME.max() - target.unknown_for)
+    split = times.select(TIME.filter(labelled).quantile(1 - _TEST_SHARE)).collect().item() or 0.0
+    messages = stream(corpus, target, [split])
+    _, end = time_span(messages)
+    posts = POSTS & (start <= TIME)
+    earlier, later = (
+        known_by(target, split) & (split > TIME),
+        known_by(target, end) & (split <= TIME),
+    )
+    wanted, held = at_most(messages, posts & (earlier | later), MOST_POSTS)
+    latest = messages.scan().filter(posts).select(TIME.max()).collect().item() or end
+    recent, _ = at_most(messages, posts & (latest - target.wait < TIME), MOST_POSTS)
+    examples, _ = gather(corpus, messages, target, wanted | recent)
+
+    training, test = examples.where(earlier, "count_0"), examples.where(later)
+    notes = sampling_note(len(training) + len(test), held)
+    comparison, both = weigh_sides(training, test, target, seed, notes)
+    promising = _promising(examples.where(latest - target.wait < TIME), both)
+    details = corpus.scan().select("id", "time", "text", user=pl.coalesce("name", "user"))
+    details = details.filter(pl.col("id").is_in(promising["id"].implode())).unique("id")
+    found = promising.join(details.collect(engine="streaming"), on="id", maintain_order="left")
+    return replace(
+        comparison, promising=found.select("id", "user", "time", "text", "p_reshared", "reasons")
+    )
+
+
+def weigh_sides(
+    training: Examples, test: Examples, target: Target, seed: int, notes: list[str]
+) -> tuple[Comparison, Forest]:
+    """The comparison, and the trees that use both sides."""
+    training.require_both_outcomes(target, "earlier posts")
+    test.require_both_outcomes(target, "later posts")
+    training.require_text("Asking whether the message matters")
+    forests, rankings = {}, []
+    for side, names in _SIDES.items():
+        forests[side] = grow(
+            training.features[:, columns(names)], training.reshared, "binary", seed
+        )
+        rankings.append(
+            Ranking(test.reshared, forests[side].predict(test.features[:, columns(names)]))
+        )
+
+    def measures(weights: Floats | None) -> Floats:
+        account, text, both = (ranking.average_precision(weights) for ranking in rankings)
+        return np.array([account, text, both, both - account, both - text])
+
+    # Unknown accounts are not one account.
+    accounts = test.table.select(
+        pl.col("account").replace(0, None).fill_null(pl.col("chain")).rank("dense") - 1
+    )
+    values = np.vstack(
+        [measures(None), bootstrap_interval(measures, accounts.to_series().to_numpy(), seed)]
+    )
+
+    def table(key: str, labels: list[str], name: str, figures: Floats) -> pl.DataFrame:
+        return pl.DataFrame(
+            {key: labels, **dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=True))}
+        )
+
+    scores = table("signals", list(_SIDES), "average_precision", values[:, :3])
+    gains = table("added", ["text", "account"], "gain", values[:, 3:])
+    return Comparison(scores, gains, len(test), float(test.reshared.mean()), notes), forests["both"]
+
+
+def _promising(recent: Examples, both: Forest) -> pl.DataFrame:
+    features = recent.features[:, columns(_SIDES["both"])]
+    scores = both.predict(features)
+    best = np.argsort(-scores, kind="stable")[:_PROMISING]
+    reasons = spell_reasons(both.explain(features[best], reason_numbers(_SIDES["both"])))
+    return recent.table[best].select("id", p_reshared=sigmoid(scores[best]), reasons=reasons)
