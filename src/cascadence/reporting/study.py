@@ -1,6 +1,6 @@
 """The study of de França et al. as a page, tables and figures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -75,14 +75,13 @@ def write_study(study: Study, path: PathLike, figures: str | Iterable[str] = "sv
             write_table(table, draft / f"{name}.csv")
         for number, chart in tracked(charts.items(), "Drawing figures", len(charts)):
             # A paper numbers and captions its figures itself.
-            plain = replace(chart, title=chart.title.partition(". ")[2])
             for suffix in formats:
-                plain.save(draft / f"figure_{number}.{suffix}")
+                replace(chart, title="").save(draft / f"figure_{number}.{suffix}")
         study_page(study, charts).save(draft / page.name if page.parent == folder else page)
     return page
 
 
-def study_page(study: Study, charts: dict[int, Chart]) -> Page:
+def study_page(study: Study, charts: Mapping[int, Chart]) -> Page:
     def table(name: str) -> Table:
         return Table(TITLES[name], _readable(study.tables[name]), _CAPTIONS[name], _HEADERS)
 

@@ -1,10 +1,13 @@
 """Figures 1 to 9 of de França, Goya and Penteado (2015), from a study."""
 
+import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
+from cascadence.base.display import printable
 from cascadence.base.hashing import stable_hash
 from cascadence.reporting.charts import BLUE, INK, ORANGE, Chart
 from cascadence.reporting.plots import Axis, points
@@ -26,11 +29,14 @@ def study_figures(study: Study) -> dict[int, Chart]:
     root, name = study.shapes.sort("size", "root").select("root", "set").row(-1)
     tree = _tree(study.trees, root)
     charts = {1: _tree_chart(tree, f"A tree of {name}, by rule {study.rule}"), 2: _degrees(tree)}
+    scatter = partial(_scatter, study.tables["I"]["set"].to_list())
     beta = Axis("beta", "Measured beta", log=True, format="~g")
     for number, (feature, words) in _FEATURES.items():
         if feature in study.points:
             across = Axis(feature, words, log=True, format="~s")
-            charts[number] = _scatter(f"Beta against {feature}", study.points, across, beta)
+            charts[number] = scatter(f"Beta against {feature}", study.points, across, beta)
+    stripes = "The lowest stripe is the events with one child, whose beta is 1 / followers. "
+    charts[4] = replace(charts[4], caption=stripes + charts[4].caption)
     names = study.tables["V"]["set"].to_list()
     predicted = Axis("predicted", "Predicted beta", log=True, format="~g")
     half = len(names) // 2
@@ -40,13 +46,17 @@ def study_figures(study: Study) -> dict[int, Chart]:
     }.items():
         rows = study.points.filter(pl.col("set").is_in(sets))
         title = f"True and predicted beta in the {words} sets"
-        charts[number] = _scatter(title, rows, beta, predicted, diagonal=True)
-    order = pl.col("set").cast(pl.Enum(study.tables["I"]["set"]))
-    charts[9] = _scatter(
+        charts[number] = scatter(title, rows, beta, predicted, diagonal=True)
+    trees = study.shapes.filter(pl.col("depth") > 0).rename({"root": "id"})
+    # The paper's scales are logarithmic, but over a narrow range those would have no ticks.
+    wide = {
+        name: np.ptp(np.log10(trees[name].to_numpy())) > 0.8 for name in ("root_pagerank", "depth")
+    }
+    charts[9] = scatter(
         "The root's PageRank against depth",
-        study.shapes.filter(pl.col("depth") > 0).sort(order, "root").rename({"root": "id"}),
-        Axis("root_pagerank", "PageRank of the root", log=True),
-        Axis("depth", "Depth", log=True),
+        trees,
+        Axis("root_pagerank", "PageRank of the root", log=wide["root_pagerank"]),
+        Axis("depth", "Depth", log=wide["depth"], format="d"),
     )
     return {
         number: replace(chart, title=f"Figure {number}. {chart.title}")
@@ -54,13 +64,25 @@ def study_figures(study: Study) -> dict[int, Chart]:
     }
 
 
-def _scatter(title: str, rows: pl.DataFrame, x: Axis, y: Axis, diagonal: bool = False) -> Chart:
+def _scatter(
+    sets: list[str], title: str, rows: pl.DataFrame, x: Axis, y: Axis, diagonal: bool = False
+) -> Chart:
+    """Points by data set. Each of ``sets`` has the same colour and shape in every figure."""
     caption = ""
     if rows.height > _MOST_POINTS:
         caption = f"{_MOST_POINTS:,} of {rows.height:,} points, chosen by a hash of their ids."
         rows = rows[np.sort(np.argsort(stable_hash(rows["id"]), kind="stable")[:_MOST_POINTS])]
     chart = points(title, rows, x, y, series="set", diagonal=diagonal, caption=caption)
-    return replace(chart, height=340)
+    shown = [printable(name) for name in sets if name in rows["set"]]
+    columns = max(1, min(5, 55 // (max(map(len, shown), default=0) + 4)))
+    *others, dots = chart.marks["layer"]
+    shared = {
+        "scale": {"domain": list(map(printable, sets))},
+        "legend": {"values": shown, "columns": columns, "symbolOpacity": 1},
+    }
+    dots = dots | {"encoding": {name: field | shared for name, field in dots["encoding"].items()}}
+    height = 300 + 16 * math.ceil(len(shown) / columns)
+    return replace(chart, marks=chart.marks | {"layer": [*others, dots]}, height=height)
 
 
 def _tree(trees: Trees, root: str) -> pl.DataFrame:
@@ -130,4 +152,4 @@ def _degrees(tree: pl.DataFrame) -> Chart:
         Axis("events", "Events with that many", log=True),
         caption="Events with no children cannot be shown on these scales.",
     )
-    return replace(chart, height=340)
+    return replace(chart, height=316)

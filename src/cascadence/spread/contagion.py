@@ -15,6 +15,9 @@ from cascadence.spread.network import Network
 _DENSE = 0.2
 _EDGES_PER_BLOCK = 2_000_000_000
 
+# Whether each account is infected; accounts in order of infection; and their sources' places.
+_Buffers = tuple[Flags, Integers, Integers]
+
 
 @dataclass(frozen=True, eq=False)
 class Contagion:
@@ -41,14 +44,14 @@ class Contagion:
 
     def outcomes(self, runs: int, random: np.random.Generator) -> Integers:
         """Size, depth, reach and passes of each run."""
-        return self._run(runs, random, *self._buffers())
+        return self._run(runs, random, self._buffers())
 
     def trees(self, runs: int, random: np.random.Generator) -> Iterator[pl.DataFrame]:
         """Who infected whom in each of the runs that :meth:`outcomes` gives from this state."""
-        infected, order, sources = self._buffers()
+        buffers = _, order, sources = self._buffers()
         users = self.network.users
         for run in range(runs):
-            size = self._run(1, random, infected, order, sources)[0, 0]
+            size = self._run(1, random, buffers)[0, 0]
             source = sources[:size].astype(np.int64)
             source[: len(self.seeds)] = -1
             yield pl.DataFrame({"user": users.gather(order[:size])}).select(
@@ -58,12 +61,12 @@ class Contagion:
                 depth=_depths(source),
             )
 
-    def _buffers(self) -> tuple[Flags, Integers, Integers]:
+    def _buffers(self) -> _Buffers:
         count = len(self.rates)
         # One spare place, since the kernel writes a follower down before it looks whether to.
         return np.zeros(count, bool), np.empty(count + 1, np.uint32), np.empty(count + 1, np.uint32)
 
-    def _run(self, runs: int, random: np.random.Generator, *buffers: Flags | Integers) -> Integers:
+    def _run(self, runs: int, random: np.random.Generator, buffers: _Buffers) -> Integers:
         infected, order, sources = buffers
         order[: len(self.seeds)] = self.seeds
         sources[: len(self.seeds)] = np.arange(len(self.seeds))

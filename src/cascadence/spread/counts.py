@@ -15,14 +15,18 @@ from cascadence.spread.regression import PowerLaw, apply_laws, fit_law, usable_t
 from cascadence.spread.terms import ORIGINAL
 
 _ENOUGH_OBSERVED = 30
+_PERIODS = 4
 _BANDS = 10
 
 
 def fit_counts(rows: pl.DataFrame, end: datetime) -> RateModel:
     """Fit observed events (see ``observe``) whose children were watched until ``end``."""
     usable, notes = _usable(rows)
+    rank = pl.when(ORIGINAL).then("time").rank("min").cast(pl.Int64).forward_fill() - 1
     rows = rows.with_columns(
-        usable=usable, age=(end - pl.col("time")).dt.total_microseconds().clip(0) / 1e6 + 1
+        usable=usable,
+        period=rank * _PERIODS // ORIGINAL.sum(),
+        age=(end - pl.col("time")).dt.total_microseconds().clip(0) / 1e6 + 1,
     )
     laws: dict[str, list[PowerLaw]] = {}
     fitted = []
@@ -39,11 +43,11 @@ def fit_counts(rows: pl.DataFrame, end: datetime) -> RateModel:
         predicted=pl.col("expected") * pl.col("maturity")
     )
     predicted, children = events["predicted"].to_numpy(), events["children"].to_numpy()
-    records = fit_records(events, predicted, events["dispersion"].to_numpy())
-    if records.height:
+    records = {role: fit_records(events.filter(selector)) for role, selector in ROLES.items()}
+    if kept := [f"{role}s" for role, each in records.items() if each.height]:
         notes.append(
-            f"The model also keeps the record of {records.height:,} accounts, since their other "
-            "cascades help to predict each one."
+            f"For {' and '.join(kept)}, the model also uses each account's own record, since that "
+            "holds from one period to another."
         )
     if (due := 1 - predicted.sum() / max(float(events["expected"].sum()), 1e-12)) >= 0.01:
         notes.append(f"It allows for {due:.0%} of these events' reshares being still to come.")

@@ -22,9 +22,9 @@ def fit_dispersion(counts: Integers, means: Floats) -> float:
     mean = np.bincount(pool, means)[held] / members[held]
     total = np.bincount(pool, counts)[held]
     values, repeats = np.unique(counts, return_counts=True)
-    log_gamma = np.frompyfunc(math.lgamma, 1, 1)
+    log_gamma = np.vectorize(math.lgamma, [float])
     shape = 1 / _CANDIDATES[:, None]
-    rising = (log_gamma(values + shape) - log_gamma(shape)).astype(float) - values * np.log(shape)
+    rising = log_gamma(values + shape) - log_gamma(shape) - values * np.log(shape)
     spread = (members[held] * shape + total) * np.log1p(mean / shape)
     return float(_CANDIDATES[np.argmax(rising @ repeats - spread.sum(axis=1))])
 

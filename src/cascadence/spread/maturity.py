@@ -14,17 +14,19 @@ def maturity(ages: Floats, expected: Floats, waits: Floats) -> Floats:
 
     ``waits`` are the seconds that their children took, and ``expected`` is proportional to each
     event's eventual children. Long waits can be seen only after old events, so each range of
-    waits is divided by the weight of the events that were watched that long.
+    waits is divided by the weight of the events that were watched that long. Ages are positive,
+    and the oldest event counts as complete.
     """
     if not len(waits):
         return np.ones(len(ages))
-    steps = len(_EDGES) - 1
-    ages = np.minimum(ages, _EDGES[-1] - 1)
-    step = np.searchsorted(_EDGES, ages, side="right") - 1
-    part = (ages - _EDGES[step]) / np.diff(_EDGES)[step]
+    edges = np.append(_EDGES[: np.searchsorted(_EDGES, ages.max())], ages.max())
+    steps = len(edges) - 1
+    step = np.searchsorted(edges, ages) - 1
+    part = (ages - edges[step]) / np.diff(edges)[step]
     ending = np.bincount(step, expected, steps)
     watched = expected.sum() - ending.cumsum() + np.bincount(step, expected * part, steps)
+    seen = np.histogram(np.minimum(waits, edges[-1]), edges)[0]
     # One straggler after the oldest event must not stand for thousands.
-    arrivals = np.histogram(waits, _EDGES)[0] / np.maximum(watched, _LEAST_WATCHED * expected.sum())
+    arrivals = seen / np.maximum(watched, _LEAST_WATCHED * expected.sum())
     arrived = np.append(0.0, arrivals.cumsum()) / arrivals.sum()
-    return np.maximum(np.interp(ages, _EDGES, arrived), 1e-6)
+    return np.interp(ages, edges, arrived).clip(1e-6)

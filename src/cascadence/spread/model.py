@@ -13,7 +13,7 @@ from cascadence.base.files import PathLike
 from cascadence.learning.model_file import StoredModel
 from cascadence.spread.audiences import AUDIENCES
 from cascadence.spread.dispersion import count_quantile
-from cascadence.spread.records import RECORDS, record_factors
+from cascadence.spread.records import record_factors
 from cascadence.spread.regression import PowerLaw, apply_laws
 from cascadence.spread.terms import ORIGINAL
 
@@ -36,7 +36,8 @@ class RateModel(StoredModel):
     """The median of each term, for the paper's form where a simulation does not know it."""
     span: tuple[int, int] | None = None
     """The fewest and the most followers among the originals that it was fitted on."""
-    records: pl.DataFrame = field(default_factory=RECORDS.to_frame)
+    records: dict[str, pl.DataFrame] = field(default_factory=dict)
+    """For each role, the accounts that do better or worse than the laws say."""
     audiences: pl.DataFrame = field(default_factory=AUDIENCES.to_frame)
     calibration: pl.DataFrame = field(default_factory=pl.DataFrame)
     """``role``, ``events``, and their mean ``predicted`` and ``observed`` children, in bands."""
@@ -48,9 +49,10 @@ class RateModel(StoredModel):
         expected, dispersion = np.full((2, rows.height), np.nan)
         for role, selector in ROLES.items():
             held = rows.select(selector).to_series().to_numpy()
-            expected[held], dispersion[held] = apply_laws(self.laws[role], rows.filter(held))
-        if "user" in rows:
-            expected *= record_factors(self.records, rows["user"])
+            events = rows.filter(held)
+            expected[held], dispersion[held] = apply_laws(self.laws[role], events)
+            if role in self.records and "user" in rows:
+                expected[held] *= record_factors(self.records[role], events["user"])
         if self.method != "count":
             expected = np.minimum(expected, rows["followers"].cast(pl.Float64).to_numpy())
         return rows.with_columns(
@@ -177,9 +179,9 @@ PUBLISHED = RateModel(
 )
 
 
-def load_model(model: RateModel | PathLike) -> RateModel:
+def load_model(model: RateModel | PathLike | None) -> RateModel:
     """The model itself, the one in a file, or by the name ``published`` the paper's equation."""
-    if not isinstance(model, RateModel | str) and not hasattr(model, "__fspath__"):
+    if model is None:
         raise SettingError(
             "Give the model: a file from `cascadence rate fit` as --model FILE, or "
             "--model published for the paper's equation."

@@ -73,7 +73,7 @@ def fit_beta(rows: pl.DataFrame, terms: Sequence[str]) -> PowerLaw:
 
 
 def predict_beta(law: PowerLaw, rows: pl.DataFrame) -> Floats:
-    return law.expected(rows) / rows["followers"].to_numpy()
+    return np.asarray(law.expected(rows) / rows["followers"].to_numpy())
 
 
 def score_beta(law: PowerLaw, rows: pl.DataFrame) -> Scores:

@@ -13,20 +13,24 @@ _PRIOR_STRENGTHS = 2.0 ** np.arange(-2, 7)
 _MOST_ACCOUNTS = 100_000
 
 
-def fit_records(rows: pl.DataFrame, expected: Floats, dispersion: Floats) -> pl.DataFrame:
-    """Each account's ratio of children to expectation, shrunk towards one.
+def fit_records(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each account's ratio of ``children`` to ``predicted``, shrunk towards one.
 
-    The shrinkage is that which best predicts each cascade from the account's other cascades.
-    If none predicts clearly better than no records at all, there are none.
+    The shrinkage is that which best predicts each ``period`` from the other periods: posts close
+    in time share their news, which would pass for a trait of their account. If no shrinkage
+    predicts clearly better than no records at all, there are none.
     """
     # Overdispersion bounds what a single event, however large, can tell about its account.
-    weight = 1 / (1 + dispersion * expected)
+    expected = pl.col("predicted")
+    weight = 1 / (1 + pl.col("dispersion") * expected)
     visits = (
-        rows.select("user", "cascade", got=pl.col("children") * weight, due=expected * weight)
+        rows.select("user", "period", got=pl.col("children") * weight, due=expected * weight)
         .drop_nulls("user")
-        .group_by("user", "cascade", maintain_order=True)
+        .group_by("user", "period", maintain_order=True)
         .sum()
     )
+    if not visits["got"].sum():
+        return RECORDS.to_frame()
     accounts, account = np.unique(stable_hash(visits["user"]), return_inverse=True)
     got, due = visits["got"].to_numpy(), visits["due"].to_numpy()
     all_got, all_due = np.bincount(account, got), np.bincount(account, due)
@@ -34,7 +38,7 @@ def fit_records(rows: pl.DataFrame, expected: Floats, dispersion: Floats) -> pl.
 
     def gains(strength: float) -> Floats:
         factor = (strength + other_got) / (strength + other_due)
-        return got * np.log(factor) - due * (factor - 1)
+        return np.asarray(got * np.log(factor) - due * (factor - 1))
 
     strength = max(_PRIOR_STRENGTHS, key=lambda strength: gains(strength).sum())
     best = gains(strength)

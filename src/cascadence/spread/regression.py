@@ -59,7 +59,8 @@ def usable_terms(rows: pl.DataFrame) -> list[str]:
     """The terms that the rows can support, in the order of ``TERMS``."""
     terms: list[str] = []
     parents = rows["drawn"].to_numpy() > 0
-    columns, known = [], np.ones(rows.height, bool)
+    columns: list[Floats] = []
+    known = np.ones(rows.height, bool)
     for term in TERMS:
         logs = logarithms(rows, term)
         left = known & ~np.isnan(logs)

@@ -7,9 +7,11 @@ from cascadence.base.compiled import Floats
 from cascadence.corpus.cascades import Cascades
 from cascadence.formats.schema import COUNTS
 
-TERMS = (*COUNTS, "delay", "audience")
-"""The account's counts; seconds since the original, plus one; and, for a reshare, the followers
-of all the cascade's events up to and including it."""
+TERMS = (*COUNTS, "delay", "audience", "lull")
+"""The account's counts. Then, for a reshare: the seconds since the original; the followers of the
+cascade's events so far, its own included; and the seconds that the last five reshares took."""
+
+_LULL_EVENTS = 5
 
 ORIGINAL = pl.col("original")
 
@@ -24,13 +26,23 @@ def event_terms(batch: Cascades) -> pl.DataFrame:
     known = pl.when(ORIGINAL).then(followers.is_not_null()).forward_fill()
     return (
         batch.events.select("id", "user", "origin", *COUNTS)
-        .with_columns(original=batch.position == 0, delay=batch.seconds + 1)
+        .with_columns(original=batch.position == 0, delay=batch.seconds + 1, lull=_lulls(batch) + 1)
         .with_columns(audience=pl.when(~ORIGINAL & known).then(running - before))
     )
+
+
+def _lulls(batch: Cascades) -> Floats:
+    # A placeholder is known only from later events, so it must not count.
+    held = np.flatnonzero(~batch.placeholder | (batch.position == 0))
+    order = np.arange(len(held))
+    first = np.maximum.accumulate(np.where(batch.position[held] == 0, order, 0))
+    seconds, lulls = batch.seconds[held], np.zeros(len(batch))
+    lulls[held] = seconds - seconds[np.maximum(order - _LULL_EVENTS, first)]
+    return lulls
 
 
 def logarithms(rows: pl.DataFrame, term: str) -> Floats:
     """The logarithm of a term, with zero taken as one; NaN where it is unknown."""
     if term not in rows:
         return np.full(rows.height, np.nan)
-    return np.log(np.maximum(rows[term].cast(pl.Float64).to_numpy(), 1.0))
+    return rows[term].cast(pl.Float64).clip(1.0).log().to_numpy()

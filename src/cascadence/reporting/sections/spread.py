@@ -65,7 +65,8 @@ def _method(model: RateModel) -> Details:
         "Coefficients",
         model.coefficients.drop("standard_error"),
         "Exponents, with 80% intervals; the intercept is a natural logarithm. Delay is the time "
-        "since the original, and audience the followers of the cascade so far.",
+        "since the original, audience the followers of the cascade so far, and lull the time that "
+        "its last five reshares took.",
         {"times_ten": "effect of ten times as much"},
     )
     how = (
