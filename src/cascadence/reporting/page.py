@@ -14,7 +14,7 @@ from cascadence import __version__
 from cascadence.base.display import Summary, printable
 from cascadence.base.errors import OutputError
 from cascadence.base.files import PathLike, replacing
-from cascadence.reporting.blocks import Block, Details, Section
+from cascadence.reporting.blocks import Block, Details, Section, Table
 from cascadence.reporting.charts import Chart
 
 
@@ -46,6 +46,7 @@ class Page:
             autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
         )
         templates.filters |= {"printable": printable, "runs": _runs, "address": _address}
+        templates.filters["kind"] = lambda block: type(block).__name__
         templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
         script = _asset("explorer.js")
         return templates.from_string(_asset("page.html")).render(
@@ -73,10 +74,12 @@ class Page:
         return str(self.summary())
 
     def _repr_html_(self) -> str:
-        # A frame keeps the page's styles and script apart from the notebook's.
+        # A frame keeps the page's styles and script apart from the notebook's. Without its own
+        # base, a link to a section would load the notebook into the frame.
+        framed = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
         return (
             f'<div><iframe title="{html.escape(self.title)}" sandbox="allow-scripts" '
-            f'style="width:100%;height:700px;border:0" srcdoc="{html.escape(self.html)}">'
+            f'style="width:100%;height:700px;border:0" srcdoc="{html.escape(framed)}">'
             "</iframe></div>"
         )
 
@@ -101,9 +104,10 @@ def _charts(blocks: Sequence[Block]) -> Iterator[Chart]:
             yield from _charts(block.blocks)
 
 
-def _runs(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
-    """Consecutive blocks of one kind, under the name of that kind."""
-    return [(kind.__name__, list(run)) for kind, run in groupby(blocks, type)]
+def _runs(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:
+    """Blocks in runs. Consecutive charts and tables share a row, as far as they fit."""
+    runs = groupby(blocks, lambda block: isinstance(block, Chart | Table))
+    return [(in_row, list(run)) for in_row, run in runs]
 
 
 def _address(chart: Chart) -> str:

@@ -62,7 +62,7 @@ class Sizes:
         )
 
     def whole(self, held: pl.Expr, reported: pl.Expr) -> pl.Expr:
-        """Whether a cascade is mostly there. In thin data, one with no total is not assumed to be."""
+        """Whether a cascade is mostly there. In thin data, that takes a reported total."""
         return (held >= ENOUGH * reported).fill_null(not self.thin)
 
     def whole_cascades(self, corpus: Corpus) -> Corpus:

@@ -26,3 +26,8 @@ def require_reshares(corpus: Corpus) -> None:
             "It needs the reshares themselves: a row for each, with its account, its time and the "
             "id of the original in a column named root."
         )
+
+
+def require_accounts(corpus: Corpus) -> None:
+    if not corpus.has("user"):
+        raise InsufficientDataError("It needs the account behind each row, in a column named user.")

@@ -60,7 +60,7 @@ function radiusOf(node) {
 function sharpPen(surface) {
   surface.width = surface.clientWidth * devicePixelRatio;
   surface.height = surface.clientHeight * devicePixelRatio;
-  const pen = surface.getContext("2d");
+  const pen = surface.getContext("2d", { willReadFrequently: true });
   pen.scale(devicePixelRatio, devicePixelRatio);
   return pen;
 }
@@ -118,10 +118,13 @@ function drawTree() {
   if (!layout.width) return;
   const pen = sharpPen(canvas), reshares = layout.nodes.slice(1);
   drawAxis(pen);
-  // The original's many links are faint, so that the branches stand out.
-  const faint = Math.min(0.7, Math.max(0.06, 45 / reshares.length));
-  const strong = Math.min(0.9, Math.max(0.3, 500 / reshares.length));
-  for (const node of reshares) drawLink(pen, node, tree.parents[node] ? strong : faint, 1);
+  // Links thin out where many leave one dot, so that the branches stand out.
+  const crowding = Math.min(1, Math.max(0.35, 500 / reshares.length));
+  for (const node of reshares) {
+    const share = layout.rows[node] / layout.rows[0], sureness = 0.45 + 0.55 * tree.chances[node];
+    const fan = layout.rows[node] > 1 ? 1 : Math.max(0.14, Math.min(1, 14 / cascade.passed[tree.parents[node]]));
+    drawLink(pen, node, Math.min(1, crowding * sureness * fan + 4 * share), 1 + Math.min(1, 6 * share));
+  }
   for (const node of reshares.sort((a, b) => cascade.passed[a] - cascade.passed[b])) {
     drawMarker(pen, xOf(node), yOf(node), radiusOf(node), BASES[cascade.basis[node]], cascade.missing[node]);
   }

@@ -45,9 +45,7 @@ def section(context: Context) -> Section:
         comparison = compare(replace(context.trees, corpus=whole), by, context.draws)
     except InsufficientDataError as error:
         raise SettingError(str(error)) from error
-    table = comparison.table.with_columns(
-        clipped(pl.col("group"), 40), pl.selectors.float().round(2)
-    )
+    table = comparison.table.with_columns(clipped(pl.col("group"), 40))
     depth = table.filter(pl.col("measure") == "depth")
     leading = depth.sort("cascades", descending=True, maintain_order=True).head(_MOST_BARS)
     blocks: list[Block] = [
@@ -64,7 +62,8 @@ def section(context: Context) -> Section:
             ),
             "group",
             Axis("matched_difference", "Steps deeper (+) or shallower (−)"),
-            caption="Lines are 80% intervals. One that crosses zero shows no clear difference.",
+            caption="Lines are 80% intervals. One that crosses zero shows no clear difference. "
+            "Even among groups that are truly alike, one in five misses zero by chance.",
         ),
         _table("Depth: the longest chain", depth, by),
         Details(
@@ -96,4 +95,7 @@ def _finding(depth: pl.DataFrame, by: str) -> str:
 
 
 def _table(title: str, rows: pl.DataFrame, by: str) -> Table:
-    return Table(title, rows.drop("measure"), headers={"group": by, **_HEADERS})
+    rounded = (pl.selectors.float() * 100).round().cast(pl.Int64) / 100
+    return Table(
+        title, rows.drop("measure").with_columns(rounded), headers={"group": by, **_HEADERS}
+    )

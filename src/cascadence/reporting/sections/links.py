@@ -7,7 +7,7 @@ import polars as pl
 
 from cascadence.base.compiled import Floats
 from cascadence.corpus.cascades import Cascades
-from cascadence.reporting.blocks import Block, Details, Figures, Note, Section, Table, percent
+from cascadence.reporting.blocks import Block, Figures, Note, Section, Table, percent
 from cascadence.reporting.context import Context
 from cascadence.reporting.wording import require_reshares
 from cascadence.trees.credit import held_reshares
@@ -92,7 +92,7 @@ def _missing_evidence(trees: Trees) -> list[Note]:
     ]
 
 
-def _by_model(trees: Trees, indirect: float) -> Details:
+def _by_model(trees: Trees, indirect: float) -> Table:
     sample = trees.corpus.sample(_SAMPLE)
     shares = {trees.model.name: indirect} | {
         rival.model.name: _shares(replace(rival, corpus=sample))[0] for rival in rivals(trees)
@@ -102,8 +102,8 @@ def _by_model(trees: Trees, indirect: float) -> Details:
         for name, share in shares.items()
     ]
     sampled = sample.partitions.rows < trees.corpus.partitions.rows
-    table = Table(
-        "Share of reshares that came through another resharer",
+    return Table(
+        "Models disagree on how many reshares came through another resharer",
         pl.DataFrame(rows, ["Model", "How it picks a source", "Share"], orient="row"),
         "Intervals in this report hold for the model used, and leave this disagreement out. "
         "Choose another model with --parents."
@@ -111,10 +111,6 @@ def _by_model(trees: Trees, indirect: float) -> Details:
         * sampled,
         percent=["Share"],
         bar="Share",
-    )
-    least, most = percent(min(shares.values())), percent(max(shares.values()))
-    return Details(
-        f"Across published models and this one, it ranges from {least} to {most}", [table]
     )
 
 

@@ -1,5 +1,6 @@
 """What removing the leading accounts would have done, in hindsight and ahead of time."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,15 +9,17 @@ import polars as pl
 from cascadence.base.errors import InsufficientDataError
 from cascadence.base.units import counted
 from cascadence.reporting.blocks import Block, Details, Section, Table, percent
+from cascadence.reporting.charts import Chart
 from cascadence.reporting.context import Context
 from cascadence.reporting.plots import Axis, lines
-from cascadence.reporting.wording import ACCOUNT, require_reshares
+from cascadence.reporting.wording import ACCOUNT, require_accounts, require_reshares
 from cascadence.trees.removal import remove
 
 TITLE = "What if the top accounts were removed?"
 
 _TOP = 20
-_LEAST_CASCADES = 20
+# With fewer posts, removing their authors plainly removes everything.
+_LEAST_RESHARED_POSTS = 2 * _TOP
 _SCENARIOS = {
     "share": "Nobody finds another route",
     "share_if_rerouted": "Everybody finds another route",
@@ -25,70 +28,77 @@ _SCENARIOS = {
 
 def section(context: Context) -> Section:
     require_reshares(context.corpus)
-    reshares = context.corpus.census.reshares
-    picks = remove(context.trees, top=_TOP, draws=context.draws)
-    shown = picks.select(
-        "accounts",
-        ACCOUNT,
-        "own_originals",
-        *_SCENARIOS,
-        (pl.col("^lost_(low|high)$") / reshares).name.replace("lost", "share"),
+    require_accounts(context.corpus)
+    trees, draws, sizes = context.trees, context.draws, context.sizes
+    passing = remove(trees, top=_TOP, keep_originals=True, draws=draws)
+    choices = {"Amplifiers that do not reshare": passing}
+    finding = (
+        f"Had the {counted(passing.height, 'amplifier')} that mattered most not reshared, "
+        f"{_loss(passing)} of reshares would have been lost."
     )
-    last = picks.row(-1, named=True)
-    least, most = percent(last["share_if_rerouted"]), percent(last["share"])
-    loss = most if least == most else f"between {least} and {most}"
-    findings = [
-        context.sizes.qualify(
-            f"Without {counted(picks.height, 'account')}, chosen in hindsight, {loss} of reshares "
-            "would have been lost."
+    facts: dict[str, Any] = {"amplifiers": passing}
+    caveats = []
+    if sizes.counts.filter(pl.col("held") > 0)["cascades"].sum() >= _LEAST_RESHARED_POSTS:
+        anyone = facts["accounts"] = remove(trees, top=_TOP, draws=draws)
+        choices["Accounts removed with their posts"] = anyone
+        finding += (
+            f" Removing the top {anyone.height} accounts with their posts loses {_loss(anyone)}."
         )
-    ]
-    facts: dict[str, Any] = {"picks": picks}
-    if ahead := _ahead_of_time(context):
-        facts["share_ahead_of_time"] = ahead[0]
-        findings.append(ahead[1])
+        with suppress(InsufficientDataError):
+            facts["share_ahead_of_time"], caveat = _ahead_of_time(context)
+            caveats.append(caveat)
     blocks: list[Block] = [
-        "Removing an account removes its posts, their reshares, and its own reshares. Those who "
-        "had a post from it may lose it too, or find it elsewhere: the two scenarios bracket the "
-        "answer. Each account is the one that adds the most to those before it, so overlapping "
-        "audiences count once.",
-        *context.sizes.caution("Shares are of those held."),
+        "Those who had a post from a removed account may lose it too, or find it elsewhere: the "
+        "two scenarios bracket the answer. Each account is the one that adds the most to those "
+        "before it, so overlapping audiences count once.",
+        *sizes.caution("Shares are of those held."),
+        *(_chart(title, picks) for title, picks in choices.items() if picks.height > 1),
+        Details(
+            "The accounts, in order",
+            [_table(*choice, context.corpus.census.reshares) for choice in choices.items()],
+        ),
     ]
-    if picks.height > 1:
-        curves = shown.rename(_SCENARIOS).unpivot(list(_SCENARIOS.values()), index="accounts")
-        x = Axis("accounts", "Accounts removed", format="d")
-        y = Axis("value", "Share of reshares lost", format="%")
-        blocks.append(lines("Reshares lost", curves, x, y, series="variable"))
-    headers = {"accounts": "Removed", "account": "Account", "own_originals": "Their posts"}
-    table = Table(
-        "Running totals of the reshares lost",
-        shown,
-        "Small figures are 80% intervals. To remove reshares only, or your own list of accounts, "
-        "see `cascadence remove --help`.",
-        headers | _SCENARIOS,
+    return Section(TITLE, [sizes.qualify(finding), *caveats], blocks, facts)
+
+
+def _loss(picks: pl.DataFrame) -> str:
+    least, most = percent(picks["share_if_rerouted"][-1]), percent(picks["share"][-1])
+    return most if least == most else f"between {least} and {most}"
+
+
+def _chart(title: str, picks: pl.DataFrame) -> Chart:
+    curves = picks.rename(_SCENARIOS).unpivot(list(_SCENARIOS.values()), index="accounts")
+    x = Axis("accounts", "Accounts", format="d")
+    y = Axis("value", "Share of reshares lost", format="%")
+    return lines(title, curves, x, y, series="variable")
+
+
+def _table(title: str, picks: pl.DataFrame, reshares: int) -> Table:
+    ends = (pl.col("^lost_(low|high)$") / reshares).name.replace("lost", "share")
+    return Table(
+        title,
+        picks.select("accounts", ACCOUNT, *_SCENARIOS, ends),
+        "Running totals of the reshares lost. Small figures are 80% intervals.",
+        {"accounts": "Order", "account": "Account", **_SCENARIOS},
         percent=_SCENARIOS,
     )
-    return Section(TITLE, findings, [*blocks, Details("The accounts, in order", [table])], facts)
 
 
-def _ahead_of_time(context: Context) -> tuple[float, str] | None:
+def _ahead_of_time(context: Context) -> tuple[float, str]:
     """Choose on the first half of the period, as it stood then, and score on the second."""
-    census, trees = context.corpus.census, context.trees
-    if census.cascades < _LEAST_CASCADES or not census.start or not census.end:
-        return None
-    middle = census.start + (census.end - census.start) / 2
-    try:
-        earlier = replace(trees, corpus=context.corpus.between(until=middle))
-        later = replace(trees, corpus=context.corpus.between(since=middle))
-        chosen = remove(earlier, top=_TOP, draws=0)["user"]
-    except InsufficientDataError:
-        return None
-    if not later.corpus.census.reshares:
-        return None
+    corpus, trees = context.corpus, context.trees
+    start, end = corpus.census.start, corpus.census.end
+    assert start and end
+    middle = start + (end - start) / 2
+    earlier = replace(trees, corpus=corpus.between(until=middle))
+    later = replace(trees, corpus=corpus.between(since=middle))
+    require_reshares(later.corpus)
+    chosen = remove(earlier, top=_TOP, draws=0)["user"]
     active = later.corpus.scan().select("user").filter(pl.col("user").is_in(chosen.implode()))
-    users = active.unique().collect()["user"]
+    users = active.unique().collect(engine="streaming")["user"]
     share = remove(later, users, draws=0)["share"].item() if len(users) else 0.0
     return share, (
-        f"Hindsight flatters: the top {len(chosen)} as of {middle:%Y-%m-%d %H:%M}, half way through, "
-        f"account for at most {percent(share)} of the reshares of later posts."
+        f"These accounts were chosen in hindsight. Choosing {len(chosen)} half way through, on "
+        f"{middle:%Y-%m-%d}, and removing them with their posts would have cost later posts at "
+        f"most {percent(share)} of their reshares."
     )

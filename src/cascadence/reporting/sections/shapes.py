@@ -67,11 +67,11 @@ def _size_finding(sizes: Sizes) -> str:
     rising = counts.sort(column)
     median = rising.filter(pl.col("cascades").cum_sum() * 2 >= posts)[column][0]
     typical = (
-        f"The median post drew {median:,}."
+        f", and the median post {median:,}."
         if median
-        else f"{percent(ignored / posts)} of posts drew none."
+        else f", while {percent(ignored / posts)} of posts drew none."
     )
-    return f"The most reshared post drew {counted(most, 'reshare')}{source}. {typical}"
+    return f"The most reshared post drew {counted(most, 'reshare')}{source}{typical}"
 
 
 def _depth_finding(context: Context, depths: Counter[int]) -> str:
@@ -106,7 +106,7 @@ def _size_chart(sizes: Sizes) -> Chart:
         curve = counts.select("size", posts=pl.col("cascades").cum_sum(reverse=True))
         # Evenly along the log axis, and always the largest.
         place = (pl.col("size") + 1).log() / (pl.col("size").max() + 1).log() * _CURVE_POINTS
-        curve = curve.filter(place.floor().is_first_distinct())
+        curve = curve.filter(place.floor().is_last_distinct())
         curves.append(curve.with_columns(source=pl.lit(names[column])))
     return lines(
         "Size of cascades",
@@ -157,7 +157,7 @@ def _largest_table(largest: pl.DataFrame) -> Table:
         "held",
         *["reported"] * (largest["reported"].count() > 0),
         pl.col("^(depth|virality).*$").round(1),
-    )
+    ).with_columns(pl.col("^depth_(low|high)$").round())
     headers = {
         "account": "Author",
         "post": "Post",

@@ -4,13 +4,12 @@ from typing import Any
 
 import polars as pl
 
-from cascadence.base.errors import InsufficientDataError
 from cascadence.base.units import counted
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.shards import Shards
 from cascadence.reporting.blocks import Block, Section, Table, percent
 from cascadence.reporting.context import Context
-from cascadence.reporting.wording import ACCOUNT, require_reshares
+from cascadence.reporting.wording import ACCOUNT, require_accounts, require_reshares
 from cascadence.trees.ranking import spreaders
 
 TITLE = "Who spread it?"
@@ -32,8 +31,7 @@ _HEADERS = {
 
 def section(context: Context) -> Section:
     corpus, sizes = context.corpus, context.sizes
-    if not corpus.has("user"):
-        raise InsufficientDataError("It needs the account behind each row, in a column named user.")
+    require_accounts(corpus)
     findings: list[str] = []
     blocks: list[Block] = []
     facts: dict[str, Any] = {}
@@ -121,9 +119,12 @@ def _originators_table(originators: pl.DataFrame) -> Table:
 
 
 def _amplifiers_table(amplifiers: pl.DataFrame, context: Context) -> Table:
-    counts = pl.col("^(downstream|direct).*$").round(1)
-    shown = amplifiers.select("account", "^downstream.*$", "^direct.*$").with_columns(counts)
-    caption = "Reshares through an account are all that descend from its reshares, at any remove. "
+    counts = pl.col("^(downstream|direct).*$")
+    rounded = pl.when(counts < 10).then(counts.round(1)).otherwise(counts.round()).name.keep()
+    shown = amplifiers.select("account", "^downstream.*$", "^direct.*$").with_columns(rounded)
+    caption = (
+        "Reshares through an account are all that descend from its reshares, however far down. "
+    )
     if not _uncertain(context):
         caption += "The links are recorded, so these are plain counts."
     elif "p_top" not in amplifiers:
