@@ -125,6 +125,6 @@ def _with_history(authors: Authors, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _modelled(model: ForecastModel, size: int | None, rows: pl.DataFrame) -> pl.DataFrame:
     described = _with_history(model.authors, rows)
-    answers = described.select(_KEYS).hstack(model.outlook(described).table(size))
+    answers = described.select(_KEYS).hstack(model.regression.outlook(described).table(size))
     others = rows.filter(pl.col("predicted").is_not_null()).select(answers.columns)
     return pl.concat([answers, others])

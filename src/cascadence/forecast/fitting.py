@@ -20,8 +20,8 @@ from cascadence.forecast.hawkes import Process
 from cascadence.forecast.history import Authors, outcomes
 from cascadence.forecast.model import ForecastModel, Training, watched_from_start
 from cascadence.forecast.observation import Listed, ages_at
+from cascadence.forecast.regression import train
 from cascadence.forecast.timelines import Questions, Timelines
-from cascadence.forecast.training import train
 
 DEFAULT_HORIZON = "24h"
 
@@ -89,9 +89,9 @@ def fit_as_of(
         last=max(survey.posted),
     )
     features = [name for name, kind in rows.schema.items() if kind == pl.Float32]
-    parts = train(rows, features, seed)
+    regression = train(rows, features, seed)
     return ForecastModel(
-        horizon, Process(), rhythm.tolist(), Authors.of(finished), features, *parts, training
+        horizon, Process(), rhythm.tolist(), Authors.of(finished), regression, training
     )
 
 

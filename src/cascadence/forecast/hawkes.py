@@ -26,32 +26,32 @@ _HOUR = 3600.0
 class Process:
     """The constants of the process, as ``python -m benchmarks.forecast_constants`` fits them."""
 
-    delay: float = 40.432
+    delay: float = 48.908
     """``c`` in the kernel, which is proportional to ``(s + c) ** -(1 + theta)``."""
-    delay_exponent: float = 0.243
+    delay_exponent: float = 0.201
     """``theta``."""
-    author_mark: float = 28.562
+    author_mark: float = 25.861
     """The original's mark, where the mean resharer's is 1."""
-    author_exponent: float = -0.546
+    author_exponent: float = -0.718
     """The power to which the author's lead over the resharers, in marks, raises that."""
-    onset: float = 1.727
+    onset: float = 0.548
     """Infectiousness is proportional to ``(age + onset) ** -fading``."""
-    recency: float = 0.186
+    recency: float = 0.14
     """A bin weighs in the estimates as this power of its ``age + onset``."""
-    prior_reshares: float = 0.009
-    prior_exposure: float = 0.109
+    prior_reshares: float = 0.006
+    prior_exposure: float = 0.113
     """A gamma prior on infectiousness: silence is not death, nor one quick reshare a boom."""
-    fading: float = 0.011
+    fading: float = 0.16
     """What is expected of a cascade an hour old, before its own reshares are seen."""
-    fading_by_age: float = 0.494
+    fading_by_age: float = 0.454
     """Added to that for each unit of log age."""
-    fading_precision: float = 6.276
-    overdispersion: float = 0.033
+    fading_precision: float = 6.416
+    overdispersion: float = 0.031
     """Reshares come in bursts: n of them tell as much as ``n / (1 + overdispersion * n)``."""
-    persistence: float = 0.303
+    persistence: float = 0.342
     """The share of a cascade's own departure from the usual fading that carries on."""
-    later_fading: float = 0.249
-    later_fading_by_age: float = -0.014
+    later_fading: float = 0.189
+    later_fading_by_age: float = -0.017
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class Authors:
         return cls(_most_reshared(pl.concat(leading)), until)
 
     def add_history(self, rows: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
-        """Add the features of each row's ``user`` at the moment ``now``, by which rows are sorted."""
+        """Add the features of each row's ``user`` at its ``now``. Rows are sorted by that."""
         until = pl.lit(self.until, outcomes["known"].dtype)
         new = pl.col("known") > until
         totals = (

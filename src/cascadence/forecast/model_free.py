@@ -18,23 +18,27 @@ _CHUNK = 4096
 class Errors:
     """The errors of log growth, as ``python -m benchmarks.forecast_constants`` fits them."""
 
-    below: tuple[float, ...] = (-0.034, 0.654, -0.218, 0.068, 0.104, -0.22, 0.062)
+    below: tuple[float, ...] = (0.237, 0.822, -0.287, -0.039, 0.074, 0.09, -0.035, -0.104, -0.005)
     """Weights of the terms in the log distance from the median down to the 10th percentile."""
-    above: tuple[float, ...] = (0.558, 1.08, -0.582, 0.317, 0.126, -0.25, -0.24)
+    above: tuple[float, ...] = (1.068, 1.277, -0.607, -0.104, 0.287, 0.124, -0.136, -0.268, -0.554)
     """And up to the 90th."""
-    shape: tuple[float, ...] = (-1.901, -1.499, -1.001, -0.519, 0.006, 0.483, 0.995, 1.561, 2.046)
+    shape: tuple[float, ...] = (-1.879, -1.474, -1.002, -0.538, -0.023, 0.494, 1.001, 1.612, 2.226)
     """Each of the outlook's levels, in those distances."""
 
     def outlook(self, past: Past, horizon: Floats, fitted: Estimate) -> Outlook:
         start, age = past.edges[:, 0], past.edges[:, -1]
         observed, centre = past.counts.sum(1), np.log1p(fitted.growth)
+        log_age = np.log(age / 3600).clip(-7, 4)
         terms = np.column_stack(
             [
                 np.ones(len(age)),
-                np.log(0.3 + centre),
-                centre.clip(0, 8),
+                # The corpora behind the weights say little of large cascades, so terms level off.
+                np.log(0.3 + centre.clip(0, 4)),
+                centre.clip(0, 4),
+                np.log1p(observed.clip(0, 200)),
                 np.log(0.1 + np.log(np.maximum(horizon / age, 1))),
-                np.log(age / 3600).clip(-7, 5),
+                log_age,
+                np.abs(log_age - 2),
                 fitted.fading.clip(-1, 2),
                 start / age,
             ]

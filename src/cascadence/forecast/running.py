@@ -63,6 +63,6 @@ def forecast_running(
     model.require_horizon(questions.horizon.max(initial=0))
     served = watched_from_start(timelines, questions) & (ages < questions.horizon)
     features = describe(timelines, questions[served], np.array(model.rhythm), model.process)
-    modelled = model.outlook(features.hstack(counts.filter(served))).table(size)
+    modelled = model.regression.outlook(features.hstack(counts.filter(served))).table(size)
     answers = pl.concat([modelled, model_free(timelines, questions[~served], size)])
     return counts.hstack(answers[np.argsort(np.append(every[served], every[~served]))])

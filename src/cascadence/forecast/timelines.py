@@ -66,7 +66,7 @@ class Timelines:
 
     @classmethod
     def of(cls, batch: Cascades, start: datetime | None) -> Self:
-        """The timelines of a batch with the columns ``COUNTS``, in data that begins at ``start``."""
+        """From a batch with the columns ``COUNTS``, in data that begins at ``start``."""
         events = batch.events
         # The clock decides, even against a recorded parent: that parent may not have come yet.
         micros = events["time"].to_physical().to_numpy()
