@@ -28,6 +28,10 @@ class Cascades:
     def __len__(self) -> int:
         return self.events.height
 
+    def with_events(self, events: pl.DataFrame) -> "Cascades":
+        """Another arrangement of events by the same accounts, with the same follow edges."""
+        return Cascades(events, self._graph)
+
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Repeat one value for each cascade over the cascade's events."""
         return np.repeat(values, self.sizes, axis=0)

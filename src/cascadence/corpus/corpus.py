@@ -54,6 +54,8 @@ class Census:
     """Reshares with a recorded parent."""
     recorded_direct: int
     """Those of them whose parent is the original."""
+    unlinked: int
+    """Reshares and placeholder parents whose own parent has to be inferred."""
     resharer_followers: int
     """Reshares whose account's follower count is known."""
     start: datetime | None
@@ -114,6 +116,7 @@ class Corpus(Summarised):
             reshares=reshare.sum(),
             recorded=pl.col("parent").is_not_null().sum(),
             recorded_direct=(pl.col("parent") == pl.col("root")).sum(),
+            unlinked=(~IS_ORIGINAL & pl.col("parent").is_null()).sum(),
             resharer_followers=(reshare & pl.col("followers").is_not_null()).sum(),
             start=held.min(),
             end=held.max(),

@@ -66,6 +66,10 @@ class Chances(NamedTuple):
     fading: Fading
     fallback: Flags
     """Where the model had no candidate, and took the original."""
+    cohesion: float = 0.0
+    """A model's errors within a cascade go together, which independent draws would not show. In
+    the draws behind intervals, this share of reshares uses the same random numbers. Each link keeps
+    its probability."""
 
     @classmethod
     def certain(cls, parents: Integers, fallback: Flags | None = None) -> "Chances":
@@ -86,7 +90,7 @@ class Chances(NamedTuple):
             np.concatenate([self.listed.chances[kept], np.ones(len(known))]),
         )
         fading = self.fading._replace(scales=self.fading.scales * (recorded < 0)[:, None])
-        return Chances(listed, fading, self.fallback & (recorded < 0))
+        return Chances(listed, fading, self.fallback & (recorded < 0), self.cohesion)
 
 
 @kernel
@@ -103,15 +107,20 @@ def fading_chance(fading: Fading, child: int, sources: Floats, row: int, since: 
 
 
 @kernel
-def chances_of(listed: Listed, fading: Fading, parents: Integers) -> Floats:
-    """The probability of the given parent of each event; zero where it is not an earlier row."""
-    found = np.zeros(len(parents))
-    for child in range(len(parents)):
-        parent = np.int64(parents[child])
-        if 0 <= parent < child:
-            total = fading_chance(fading, child, fading.sources, parent, fading.clock[parent])
-            for entry in range(listed.starts[child], listed.starts[child + 1]):
-                if listed.parents[entry] == parent:
-                    total += listed.chances[entry]
-            found[child] = min(total, 1.0)
+def pair_chances(fading: Fading, children: Integers, parents: Integers) -> Floats:
+    """The fading part of the probability that each child has the parent beside it."""
+    found = np.empty(len(children))
+    for pair in range(len(children)):
+        parent = np.int64(parents[pair])
+        since = fading.clock[parent]
+        found[pair] = fading_chance(fading, children[pair], fading.sources, parent, since)
     return found
+
+
+def chances_of(listed: Listed, fading: Fading, parents: Integers) -> Floats:
+    """The probability of the given parent of each event; zero where that is negative."""
+    owners, children = listed.children(), np.flatnonzero(parents >= 0)
+    named = listed.chances * (listed.parents == parents[owners])
+    found = np.bincount(owners, named, len(parents)).astype(float)
+    found[children] += pair_chances(fading, children, parents[children].astype(np.int32))
+    return np.minimum(found, 1.0)

@@ -55,15 +55,15 @@ def _likeliest(
 
 
 def drawn_parents(
-    listed: Listed, fading: Fading, position: Integers, keys: Keys, count: int
+    listed: Listed, fading: Fading, position: Integers, keys: Keys, count: int, cohesion: float
 ) -> Iterator[Integers]:
-    """``count`` independent trees. ``keys`` holds the random stream of each event's cascade."""
+    """``count`` trees. ``keys`` holds the random stream of each event's cascade."""
     sums = sum_earlier(fading.sources, fading.column, fading.steps)
     ladders = _ladders(fading, sums, position)
     chunk = max(1, _LINKS_AT_ONCE // len(position))
     for first in range(0, count, chunk):
         last = min(first + chunk, count)
-        yield from _draw(listed, fading, sums, ladders, position, keys, first, last)
+        yield from _draw(listed, fading, sums, ladders, position, keys, first, last, cohesion)
 
 
 @kernel
@@ -87,6 +87,7 @@ def _draw(
     keys: Keys,
     first: int,
     last: int,
+    cohesion: float,
 ) -> Integers:
     trees = np.full((last - first, len(position)), -1, np.int32)
     cumulative = np.empty(len(position) + len(fading.rates))
@@ -102,9 +103,11 @@ def _draw(
         for k in range(len(fading.rates)):
             total += fading.scales[child, fading.column[k]] * fading.mix[k] * sums[child, k]
             cumulative[named + k] = total
-        stream = substream(keys[child], np.int64(position[child]))
+        own_stream = substream(keys[child], np.int64(position[child]))
         for draw in range(first, last):
-            target = uniform(stream, 2 * draw) * total
+            shares = cohesion > 0 and uniform(own_stream, 3 * draw + 2) < cohesion
+            stream = keys[child] if shares else own_stream
+            target = uniform(stream, 3 * draw) * total
             choice = 0
             while cumulative[choice] <= target and choice < named + len(fading.rates) - 1:
                 choice += 1
@@ -112,7 +115,7 @@ def _draw(
                 trees[draw - first, child] = listed.parents[start + choice]
                 continue
             k = choice - named
-            height = ladders[k, child] + np.log(1.0 - uniform(stream, 2 * draw + 1))
+            height = ladders[k, child] + np.log(1.0 - uniform(stream, 3 * draw + 1))
             # Parents are mostly recent, so gallop back before bisecting.
             root, high, stride = child - position[child], child, 1
             while high - stride > root and ladders[k, high - stride] >= height:

@@ -60,7 +60,7 @@ class Credit:
             links.listed, links.fading, kept, alive, firsts, self._following
         )
         if costly.any():
-            trees = links.draw_distinct(_CORRECTION_DRAWS)
+            trees = links.draw_distinct(_CORRECTION_DRAWS, cohesive=False)
             nested = [credit_in_tree(tree, self._weights, self._accounts)[2] for tree in trees]
             below[costly] = (alive * np.mean(nested, axis=0))[costly]
         return below

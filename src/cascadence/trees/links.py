@@ -20,7 +20,7 @@ class Links:
 
     def __init__(self, batch: Cascades, chances: Chances, seed: int) -> None:
         self.batch = batch
-        self.listed, self.fading, self._fallback = chances
+        self.listed, self.fading, self._fallback, self._cohesion = chances
         self.certain = len(self.fading.rates) == 0
         """Whether there is only one possible tree."""
         self._seed = seed
@@ -42,16 +42,21 @@ class Links:
         parents[self.batch.position > 0] = self.listed.parents
         return parents
 
-    def draw(self, count: int) -> Iterator[Integers]:
-        """``count`` trees. The n-th depends only on the seed, the cascade and n."""
+    def draw(self, count: int, cohesive: bool = False) -> Iterator[Integers]:
+        """``count`` trees. The n-th depends only on the seed, the cascade and n.
+
+        ``cohesive`` trees vary as much as the model errs, and so are the ones for intervals.
+        """
         if self.certain:
             return repeat(self.likeliest(), count)
         keys = self.batch.spread(self.batch.keys(self._seed))
-        return choosing.drawn_parents(self.listed, self.fading, self.batch.position, keys, count)
+        cohesion = self._cohesion if cohesive else 0.0
+        position = self.batch.position
+        return choosing.drawn_parents(self.listed, self.fading, position, keys, count, cohesion)
 
-    def draw_distinct(self, count: int) -> Iterator[Integers]:
+    def draw_distinct(self, count: int, cohesive: bool = True) -> Iterator[Integers]:
         """As :meth:`draw`, but a tree that is certain comes once."""
-        return self.draw(1 if self.certain else count)
+        return self.draw(1 if self.certain else count, cohesive)
 
     def children(self, weights: Floats | None = None) -> Floats:
         """Each event's expected number of children, or their expected total weight."""

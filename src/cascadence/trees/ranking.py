@@ -45,10 +45,10 @@ def spreaders(trees: Any, draws: int = DEFAULT_DRAWS, top: int = 10) -> pl.DataF
     require_at_least("--top", top, 1)
     trees = as_trees(trees)
     corpus = trees.corpus
-    rivals = _rivals(trees) if draws else []
-    columns = ["name"] * corpus.has("name") + [c for rival in rivals for c in rival.model.columns]
-    job = partial(_expectations, [trees.link(), *(rival.link() for rival in rivals)])
-    follows = any("follows" in each.evidence for each in (trees, *rivals))
+    others = rivals(trees) if draws else []
+    columns = ["name"] * corpus.has("name") + [c for rival in others for c in rival.model.columns]
+    job = partial(_expectations, [trees.link(), *(rival.link() for rival in others)])
+    follows = any("follows" in each.evidence for each in (trees, *others))
     frames = corpus.map(job, "Crediting accounts", [*trees.model.columns, *columns], follows)
     shards = Shards.collect(frames, corpus.partitions.workspace)
     table = pl.concat(shards.regroup(pl.col("user").hash(), _total, "Summing by account"))
@@ -60,7 +60,7 @@ def spreaders(trees: Any, draws: int = DEFAULT_DRAWS, top: int = 10) -> pl.DataF
     table = table.with_columns(rank=rank("downstream"))
     if not draws:
         return table
-    by_rivals = [f"downstream_{number}" for number in range(1, len(rivals) + 1)]
+    by_rivals = [f"downstream_{number}" for number in range(1, len(others) + 1)]
     ranks = [pl.col("rank"), *map(rank, by_rivals)]
     ranges = table.select(rank_best=pl.min_horizontal(ranks), rank_worst=pl.max_horizontal(ranks))
     doubt = _doubt(trees, table["user"].head(LEADERS), draws, top).hstack(ranges.head(LEADERS))
@@ -68,9 +68,10 @@ def spreaders(trees: Any, draws: int = DEFAULT_DRAWS, top: int = 10) -> pl.DataF
     return table.drop(by_rivals).hstack(pl.concat([doubt, unknown]))
 
 
-def _rivals(trees: Trees) -> list[Trees]:
+def rivals(trees: Trees) -> list[Trees]:
+    """The same corpus under the other plausible models; none if every link is recorded."""
     corpus = trees.corpus
-    if corpus.census.recorded == corpus.census.reshares:
+    if not corpus.census.unlinked:
         return []
     names = ["learned", "pdi", "exponential", *["latest"] * corpus.has_follows]
     return [Trees(corpus, choose_model(corpus, name)) for name in names if name != trees.model.name]

@@ -1,8 +1,8 @@
 """Trees: a corpus together with the parent model that fills in its unknown links."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,9 +25,12 @@ from cascadence.corpus.corpus import Corpus
 from cascadence.corpus.reading import as_corpus
 from cascadence.trees.chances import Chances
 from cascadence.trees.decay_models import PDI, Exponential
+from cascadence.trees.learned.fitting import QUICK, adapted
+from cascadence.trees.learned.model import Learned, shipped
 from cascadence.trees.links import BASES, Links
 from cascadence.trees.model import ParentModel
 from cascadence.trees.rules import RULES, WINDOWED, FollowRule, Star
+from cascadence.trees.truth import recording_of
 
 T = TypeVar("T")
 
@@ -53,21 +56,28 @@ class Trees(Summarised):
             "followers": census.resharer_followers > 0,
             "timing": True,
         }
-        used = {"recorded", *(self.model.evidence if census.recorded < census.reshares else ())}
+        used = {"recorded", *(self.model.evidence if census.unlinked else ())}
         return frozenset(name for name in used if held[name])
 
     @property
     def rests_on(self) -> str:
         """The same, as a sentence."""
         census = self.corpus.census
-        unknown = census.reshares - census.recorded
         if not census.reshares:
             return "The data holds no reshares, so there are no links."
-        if not unknown:
-            return f"The data records the parent of all {counted(census.reshares, 'reshare')}."
-        known = f"{census.recorded:,} of {census.reshares:,} reshares. The other links rest"
-        start = known if census.recorded else "no reshare. The links rest"
-        return f"A recorded parent is used for {start} on {self.model.describe()}."
+        if not census.unlinked:
+            return f"All {counted(census.reshares, 'link')} are recorded in the data."
+        start = "The links rest"
+        if census.recorded:
+            start = f"Of {counted(census.reshares, 'reshare')}, {census.recorded:,} have a recorded parent. The other links rest"
+        words = {"timing": "timing", "followers": "follower counts", "follows": "follow edges"}
+        used = [word for name, word in words.items() if name in self.evidence]
+        using = (
+            f" It uses {', '.join(used[:-1])}{' and ' * (len(used) > 1)}{used[-1]}."
+            if "timing" in used
+            else ""
+        )
+        return f"{start} on {self.model.describe()}.{using}"
 
     def summary(self) -> Summary:
         return Summary([self.rests_on], facts={"parents": self.model.name})
@@ -140,26 +150,45 @@ def choose_model(
     window: Duration | None = None,
     rank_by: str | None = None,
 ) -> ParentModel:
+    """The model that a user names, made ready for this corpus."""
+    model = named_model(parents, window, rank_by)
+    census = corpus.census
+    if not census.unlinked:
+        return model
+    if isinstance(model, FollowRule) and census.recorded < census.reshares:
+        require_follows(corpus, [model.name])
+    if parents == "learned":
+        return adapted(shipped(), corpus, QUICK)
+    return replace(model, recording=recording_of(corpus)) if isinstance(model, Learned) else model
+
+
+def named_model(
+    parents: str | PathLike | ParentModel,
+    window: Duration | None = None,
+    rank_by: str | None = None,
+) -> ParentModel:
     if isinstance(parents, ParentModel):
         return parents
     if parents in RULES:
-        census = corpus.census
-        if not corpus.has_follows and census.recorded < census.reshares:
-            raise InsufficientDataError(
-                f"--parents {parents} chooses among followed accounts, and the data has no follow "
-                "edges. Give them with --follows FILE, or use the default model."
-            )
         require_choice("--rank-by", rank_by or "followers", ("followers", "friends"))
         seconds = to_seconds("60m" if window is None else window, "--window")
         return FollowRule(str(parents), seconds, rank_by or "followers")
     if parents == "learned":
-        return PDI()
+        return shipped()
     for model in (Star(), PDI(), Exponential()):
         if parents == model.name:
             return model
     if not Path(parents).is_file():
         require_choice("--parents", os.fspath(parents), (*NAMES, "or a file from `parents fit`"))
-    return PDI()
+    return Learned.load(parents)
+
+
+def require_follows(corpus: Corpus, rules: Sequence[object]) -> None:
+    if rules and not corpus.has_follows:
+        raise InsufficientDataError(
+            f"--parents {rules[0]} chooses among followed accounts, and the data has no follow "
+            "edges. Give them with --follows FILE, or use the default model."
+        )
 
 
 def _link(model: ParentModel, seed: int, batch: Cascades) -> Links:

@@ -232,7 +232,9 @@ def _count_losses(
         by_step(own, weights),
         by_step(own, 1.0 * (batch.position == 0)),
     ]
-    drawn = [by_step(_earliest_in_line(tree, own), weights) for tree in links.draw(draws)]
+    drawn = [
+        by_step(_earliest_in_line(tree, own), weights) for tree in links.draw(draws, cohesive=True)
+    ]
     return np.array([*certain, *drawn])
 
 

@@ -51,7 +51,7 @@ def tabulate_shapes(
 ) -> pl.DataFrame:
     # A tree of one or two nodes has one possible shape, and most cascades are that small.
     varying = np.flatnonzero(batch.sizes > 2)
-    trees = links.draw_distinct(max(draws, 1))
+    trees = links.draw_distinct(max(draws, 1), cohesive=draws > 1)
     first = measure_trees(next(trees), batch.offsets)
     others = (measure_trees(parents, batch.offsets)[:, varying] for parents in trees)
     drawn = np.array([first[:, varying], *others])

@@ -1,0 +1,1 @@
+"""The learned parent model: its clues, its network, and its training."""
