@@ -83,7 +83,8 @@ def write_study(study: Study, path: PathLike, figures: str | Iterable[str] = "sv
 
 def study_page(study: Study, charts: Mapping[int, Chart]) -> Page:
     def table(name: str) -> Table:
-        return Table(TITLES[name], _readable(study.tables[name]), _CAPTIONS[name], _HEADERS)
+        shown = study.tables[name].drop("published_mae", "published_mse", strict=False)
+        return Table(TITLES[name], _readable(shown), _CAPTIONS[name], _HEADERS)
 
     def papers(name: str) -> Details:
         figures = Table(
@@ -105,10 +106,12 @@ def study_page(study: Study, charts: Mapping[int, Chart]) -> Page:
         "that nobody reshared are left out. To predict or simulate, use `cascadence rate fit`."
     )
     data = [*map(Note, study.notes), table("I"), papers("I"), *drawn(1, 2)]
-    trials = [how, table("II"), table("III"), papers("III"), table("IV"), *drawn(3, 4, 5, 6)]
+    trials = [block for name in ("II", "III", "IV") for block in (table(name), papers(name))]
     sections = [
         Section("What is the data?", blocks=data),
-        Section("Which rule, training set and features?", [choices], trials),
+        Section(
+            "Which rule, training set and features?", [choices], [how, *trials, *drawn(3, 4, 5, 6)]
+        ),
         Section("What is the final model?", [equation], [table("V"), papers("V"), *drawn(7, 8)]),
         Section("Does it beat a constant?", [verdict], [caution, table("pooled")]),
         Section("How deep are the trees?", blocks=[table("VI"), papers("VI"), *drawn(9)]),

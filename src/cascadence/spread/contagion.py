@@ -13,6 +13,7 @@ from cascadence.spread.network import Network
 
 # Above this rate, a cheap draw for every follower beats a dear one for every hit.
 _DENSE = 0.2
+_HITS_AT_ONCE = 1024
 _EDGES_PER_BLOCK = 2_000_000_000
 
 # Whether each account is infected; accounts in order of infection; and their sources' places.
@@ -39,8 +40,8 @@ class Contagion:
         return max(1, _EDGES_PER_BLOCK // (len(self.network.followers) + 1))
 
     @cached_property
-    def _hazards(self) -> Floats:
-        return -np.log1p(-np.minimum(self.rates, _DENSE))
+    def _with_hazards(self) -> Floats:
+        return np.column_stack([self.rates, -np.log1p(-np.minimum(self.rates, _DENSE))])
 
     def outcomes(self, runs: int, random: np.random.Generator) -> Integers:
         """Size, depth, reach and passes of each run."""
@@ -70,7 +71,7 @@ class Contagion:
         infected, order, sources = buffers
         order[: len(self.seeds)] = self.seeds
         sources[: len(self.seeds)] = np.arange(len(self.seeds))
-        graph = self.network.starts, self.network.followers, self.rates, self._hazards
+        graph = self.network.starts, self.network.followers, self._with_hazards
         luck = self.seed_dispersion, self.dispersion
         return _spread(*graph, *luck, len(self.seeds), runs, random, infected, order, sources)
 
@@ -91,7 +92,6 @@ def _spread(
     starts: Integers,
     followers: Integers,
     rates: Floats,
-    hazards: Floats,
     seed_dispersion: float,
     dispersion: float,
     seeds: int,
@@ -102,7 +102,8 @@ def _spread(
     sources: Integers,
 ) -> Integers:
     outcomes = np.empty((runs, 4), np.int64)
-    hits = np.empty(len(infected), np.uint32)
+    hits = np.empty(len(infected) + _HITS_AT_ONCE, np.int64)
+    hitters = np.empty(len(hits), np.uint32)
     for run in range(runs):
         for place in range(seeds):
             infected[order[place]] = True
@@ -110,46 +111,43 @@ def _spread(
         # Laid end to end, with lengths equal to their hazards, the followers who reshare are hit
         # by a Poisson process. So there is one draw for each hit, and none for a miss.
         ahead = random.standard_exponential()
-        place = 0
+        place = count = 0
         while place < size:
             if place == generation_end:
                 generation_end = size
                 depth += 1
-            account = order[place]
-            first = starts[account]
-            audience = starts[account + 1] - first
-            reach += audience
-            rate, hazard = rates[account], hazards[account]
+            account = np.uint64(order[np.uint64(place)])
+            first, end = starts[account], starts[account + np.uint64(1)]
+            reach += end - first
+            rate, hazard = rates[account, 0], rates[account, 1]
             variance = dispersion if depth else seed_dispersion
             if variance > 0:
                 rate *= random.standard_gamma(1 / variance) * variance
                 hazard = -math.log1p(-min(rate, _DENSE))
-            count = 0
             if rate > _DENSE:
                 key = np.uint64(random.random() * 2.0**53)
-                for follower in range(audience):
-                    hits[np.uint64(count)] = follower
-                    count += uniform(key, follower) < rate
-            elif ahead >= hazard * audience:
-                ahead -= hazard * audience
+                for edge in range(first, end):
+                    hits[np.uint64(count)], hitters[np.uint64(count)] = edge, place
+                    count += uniform(key, edge) < rate
             else:
-                gap = 1 / hazard
-                at = ahead * gap
-                while at < audience:
-                    hits[np.uint64(count)] = int(at)
+                while ahead < hazard * (end - first):
+                    first = min(first + int(ahead / hazard), end - 1)
+                    hits[np.uint64(count)], hitters[np.uint64(count)] = first, place
                     count += 1
-                    at = int(at) + 1 + random.standard_exponential() * gap
-                ahead = (at - audience) * hazard
-            source = order[sources[place]]
+                    first += 1
+                    ahead = random.standard_exponential()
+                ahead -= hazard * (end - first)
+            place += 1
+            if place < generation_end and count < _HITS_AT_ONCE:
+                continue
+            # Hits are looked up many at a time and without a branch, so that memory can keep up.
             for hit in range(count):
-                follower = followers[np.uint64(first + hits[hit])]
-                # No branch here: it could not be predicted, and would stall on memory.
-                order[np.uint64(size)] = follower
-                sources[np.uint64(size)] = place
+                follower, hitter = followers[np.uint64(hits[hit])], hitters[hit]
+                order[np.uint64(size)], sources[np.uint64(size)] = follower, hitter
                 size += not infected[follower]
                 infected[follower] = True
-                passes += (depth > 0) & (follower != source)
-            place += 1
+                passes += (depth > 0) & (follower != order[sources[hitter]])
+            count = 0
         for place in range(size):
             infected[order[place]] = False
         outcomes[run, 0], outcomes[run, 1] = size, depth

@@ -18,14 +18,16 @@ def given_rates(network: Network, rates: Any) -> tuple[Floats, list[str]]:
     """A rate for each account, and a sentence on those that had none."""
     if isinstance(rates, Real):
         return np.full(len(network.users), _chances(pl.Series([float(rates)]))[0]), []
-    table = _table(rates).unique(maintain_order=True)
-    if len(repeated := table["user"].filter(table["user"].is_duplicated())):
-        raise InputError(f"The account {repeated[0]!r} has several rates. Give it one.")
-    found = network.index.find(table["user"])
+    table = _table(rates)
+    found, chances = network.index.find(table["user"]), _chances(table["rate"])
     if (found < 0).all():
         raise InputError("No account of the rates is in the follow graph. Give the graph's ids.")
-    result = np.full(len(network.users), np.nan)
-    result[found[found >= 0]] = _chances(table["rate"])[found >= 0]
+    # The last place takes the accounts that are not in the graph.
+    places = np.full(len(network.users) + 1, np.nan)
+    places[found] = chances
+    if len(repeated := table["user"].filter((places[found] != chances) & (found >= 0))):
+        raise InputError(f"The account {repeated[0]!r} has several rates. Give it one.")
+    result = places[:-1]
     unrated = int((np.isnan(result) & (np.diff(network.starts) > 0)).sum())
     notes = [f"Followed accounts without a rate ({unrated:,}) pass nothing on."] if unrated else []
     return np.nan_to_num(result), notes

@@ -29,4 +29,4 @@ def maturity(ages: Floats, expected: Floats, waits: Floats) -> Floats:
     # One straggler after the oldest event must not stand for thousands.
     arrivals = seen / np.maximum(watched, _LEAST_WATCHED * expected.sum())
     arrived = np.append(0.0, arrivals.cumsum()) / arrivals.sum()
-    return np.interp(ages, edges, arrived).clip(1e-6)
+    return np.asarray(np.interp(ages, edges, arrived).clip(1e-6))
