@@ -113,7 +113,7 @@ def test_a_sampled_tree_is_connected_and_bounded():
         (packed,) = blocks(build(explorer, events), Explorer)[0].cascades
         for tree in packed["trees"]:
             shown = {node for node, parent in enumerate(tree["parents"]) if parent >= 0}
-            assert 2500 <= len(shown) <= 6000
+            assert 2000 <= len(shown) <= 3000
             assert {tree["parents"][node] for node in shown} <= shown
 
 

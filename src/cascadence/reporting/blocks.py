@@ -32,7 +32,7 @@ def percent(share: float) -> str:
         return "<0.1%"
     if 0.995 <= share < 1 - 1e-9:
         return ">99%"
-    return f"{100 * share:.2g}%" if abs(share) < 0.1 else f"{share:,.0%}"
+    return f"{round(100 * share, 1):g}%" if abs(share) < 0.1 else f"{share:,.0%}"
 
 
 @dataclass(frozen=True)
@@ -134,3 +134,15 @@ class Section:
     """The main numbers, for ``--json``."""
     needs: str | None = None
     """What would unlock the section, where the data cannot support it."""
+
+    @property
+    def charts(self) -> list[Chart]:
+        return list(_charts(self.blocks))
+
+
+def _charts(blocks: Sequence[Block]) -> Iterator[Chart]:
+    for block in blocks:
+        if isinstance(block, Chart):
+            yield block
+        elif isinstance(block, Details):
+            yield from _charts(block.blocks)

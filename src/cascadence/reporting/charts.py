@@ -86,11 +86,10 @@ class Chart:
             **self.marks,
         }
 
-    def svg(self, titled: bool = True) -> str:
+    def svg(self) -> str:
         import vl_convert
 
-        spec = {key: value for key, value in self.spec.items() if titled or key != "title"}
-        return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+        return vl_convert.vegalite_to_svg(self.spec, allowed_base_urls=[])
 
     def save(self, path: PathLike) -> None:
         """Write the chart as .svg, .pdf, or .png at print resolution."""

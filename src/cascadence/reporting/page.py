@@ -2,8 +2,8 @@
 
 import html
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from importlib.resources import files
@@ -14,7 +14,7 @@ from cascadence import __version__
 from cascadence.base.display import Summary, printable
 from cascadence.base.errors import OutputError
 from cascadence.base.files import PathLike, replacing
-from cascadence.reporting.blocks import Block, Details, Section, Table
+from cascadence.reporting.blocks import Block, Section, Table
 from cascadence.reporting.charts import Chart
 
 
@@ -27,6 +27,8 @@ class Page:
     subtitle: str = ""
     notice: str = ""
     """What every reader must know first, such as that the data is generated."""
+    drawings: Mapping[Chart, str] = field(default_factory=dict)
+    """The SVG of charts that are rendered already, without their titles."""
 
     @property
     def findings(self) -> list[str]:
@@ -35,8 +37,7 @@ class Page:
     @property
     def charts(self) -> dict[str, Chart]:
         """The page's charts by title, to show or :meth:`~Chart.save` on their own."""
-        blocks = [block for section in self.sections for block in section.blocks]
-        return {chart.title: chart for chart in _charts(blocks)}
+        return {chart.title: chart for section in self.sections for chart in section.charts}
 
     @cached_property
     def html(self) -> str:
@@ -45,7 +46,7 @@ class Page:
         templates = Environment(
             autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
         )
-        templates.filters |= {"printable": printable, "runs": _runs, "address": _address}
+        templates.filters |= {"printable": printable, "runs": _runs, "address": self._address}
         templates.filters["kind"] = lambda block: type(block).__name__
         templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
         script = _asset("explorer.js")
@@ -56,6 +57,11 @@ class Page:
             script=script,
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         )
+
+    def _address(self, chart: Chart) -> str:
+        # As an image, a chart can be saved from the page, and nothing in it can run.
+        svg = self.drawings.get(chart) or replace(chart, title="").svg()
+        return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
 
     def save(self, path: PathLike) -> None:
         check_page_name(path)
@@ -96,20 +102,7 @@ def _asset(name: str) -> str:
     return (files("cascadence.reporting") / "assets" / name).read_text(encoding="utf-8")
 
 
-def _charts(blocks: Sequence[Block]) -> Iterator[Chart]:
-    for block in blocks:
-        if isinstance(block, Chart):
-            yield block
-        elif isinstance(block, Details):
-            yield from _charts(block.blocks)
-
-
 def _runs(blocks: Sequence[Block]) -> list[tuple[bool, list[Block]]]:
     """Blocks in runs. Consecutive charts and tables share a row, as far as they fit."""
     runs = groupby(blocks, lambda block: isinstance(block, Chart | Table))
     return [(in_row, list(run)) for in_row, run in runs]
-
-
-def _address(chart: Chart) -> str:
-    # As an image, a chart can be saved from the page, and nothing in it can run.
-    return "data:image/svg+xml;base64," + b64encode(chart.svg(titled=False).encode()).decode()

@@ -12,6 +12,7 @@ from cascadence.corpus.reading import as_corpus
 from cascadence.reporting.blocks import Section
 from cascadence.reporting.context import Context
 from cascadence.reporting.page import Page, check_page_name
+from cascadence.reporting.renderer import Renderer
 from cascadence.trees.reconstruction import DEFAULT_DRAWS, Trees, reconstruct
 
 SECTIONS = (
@@ -70,22 +71,24 @@ def report(
         raise InsufficientDataError("The data holds no posts. `cascadence inspect` says why.")
     if by is not None:
         corpus.require_column(by)
-    trees = data if given else reconstruct(corpus, **tree_options)
     start = None if since is None else to_moment(since, "--since")
-    context = Context(corpus, trees, history, start, trees.seed, draws, by)
-    sections = [_section(name, context) for name in tracked(SECTIONS, "Reporting", len(SECTIONS))]
+    with Renderer() as renderer:
+        trees = data if given else reconstruct(corpus, **tree_options)
+        context = Context(trees.corpus, trees, history, start, trees.seed, draws, by)
+        sections, pending = [], {}
+        for name in tracked(SECTIONS, "Writing the report", len(SECTIONS)):
+            sections.append(_section(name, context))
+            pending |= {chart: renderer.svg(chart) for chart in sections[-1].charts}
+        drawings = {chart: svg.result() for chart, svg in pending.items()}
     heading = title or "Who spread it, from whom, and how far"
-    page = Page(heading, [s for s in sections if s], _subtitle(corpus), notice)
+    page = Page(heading, sections, _subtitle(corpus), notice, drawings)
     if path is not None:
         page.save(path)
     return page
 
 
 def _section(name: str, context: Context) -> Section:
-    try:
-        module = import_module(f"cascadence.reporting.sections.{name}")
-    except ImportError:
-        return None
+    module = import_module(f"cascadence.reporting.sections.{name}")
     try:
         section: Section = module.section(context)
     except InsufficientDataError as error:

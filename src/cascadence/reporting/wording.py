@@ -20,6 +20,11 @@ ACCOUNT = clipped(pl.coalesce(pl.col("^name$"), "user", pl.lit("unknown account"
 )
 
 
+def named(account: str) -> str:
+    """An account within a sentence, where a bare id would read as a count."""
+    return f"account {account}" if account.isdigit() else account
+
+
 def require_reshares(corpus: Corpus) -> None:
     if not corpus.census.reshares:
         raise InsufficientDataError(

@@ -39,13 +39,23 @@ function arrange() {
     y[node] = (next[node] + rows[node] / 2) / rows[0];
     depths[node] = depths[parents[node]] + 1;
   }
-  return { nodes, rows, depths, y, end: Math.max(cascade.seconds[nodes.at(-1)], 1) };
+  const times = nodes.map((node) => cascade.seconds[node]);
+  const mostPassed = Math.max(30, ...nodes.slice(1).map((node) => cascade.passed[node]));
+  return { nodes, rows, depths, y, times, mostPassed, end: Math.max(times.at(-1), 1) };
 }
 
 function timeShare(seconds) {
   if (clock.value === "even") return seconds / layout.end;
-  const unit = Math.max(cascade.seconds[layout.nodes[Math.ceil(layout.nodes.length / 50)]], 10);
-  return Math.log1p(seconds / unit) / Math.log1p(layout.end / unit);
+  // Half by the logarithm of time, and half by the share of reshares made so far.
+  const { times, end } = layout, unit = Math.max(times[Math.ceil(times.length / 50)], 10);
+  let before = 0, after = times.length - 1;
+  while (after - before > 1) {
+    const middle = (before + after) >> 1;
+    if (times[middle] < seconds) before = middle;
+    else after = middle;
+  }
+  const place = before + (seconds - times[before]) / (times[after] - times[before] || 1);
+  return (Math.log1p(seconds / unit) / Math.log1p(end / unit) + place / (times.length - 1)) / 2;
 }
 
 const xAt = (seconds) => MARGIN.left + timeShare(seconds) * (layout.width - MARGIN.left - MARGIN.right);
@@ -54,7 +64,7 @@ const yOf = (node) => MARGIN.top + layout.y[node] * (layout.height - MARGIN.top 
 
 function radiusOf(node) {
   const least = Math.min(4.5, Math.max(1.4, 36 / Math.sqrt(layout.nodes.length)));
-  return node === 0 ? 8 : Math.min(11, least + 0.7 * Math.sqrt(cascade.passed[node]));
+  return node === 0 ? 8 : least + 7 * Math.sqrt(cascade.passed[node] / layout.mostPassed);
 }
 
 function sharpPen(surface) {

@@ -20,9 +20,8 @@ from cascadence.trees.links import Links
 TITLE = "Explore a cascade"
 
 _DRAWS = 3
-# A larger cascade shows a sample of this many reshares, with the chains that lead to them.
-_SAMPLED = 2500
-_MOST_NODES = 6000
+# A larger cascade shows a sample of its reshares, with the chains that lead to them.
+_MOST_NODES = 3000
 _MOST_BYTES = 3_000_000
 _HIDDEN = -1
 
@@ -78,8 +77,8 @@ def _pack_batch(seed: int, batch: Cascades, links: Links) -> dict[str, dict[str,
         rows = slice(first, first + size)
         certain = (chances[-1][rows][1:] > 1 - 1e-9).all()
         own = [np.maximum(parents[rows] - first, 0) for parents in trees][-1 if certain else 0 :]
-        sample = np.random.default_rng(seed % 2**64).choice(size, min(size, _SAMPLED), False)
-        shown = [_with_ancestors(sample, parents) for parents in own]
+        sample = np.random.default_rng(seed % 2**64).choice(size, min(size, _MOST_NODES), False)
+        shown = [_visible(sample, parents) for parents in own]
         kept = np.any(shown, axis=0)
         place = np.cumsum(kept) - 1
         columns = nodes[rows].filter(kept)
@@ -98,12 +97,19 @@ def _pack_batch(seed: int, batch: Cascades, links: Links) -> dict[str, dict[str,
     return packed
 
 
+def _visible(sample: Integers, parents: Integers) -> Flags:
+    """As much of the sample as fits, once its ancestors are added."""
+    while (shown := _with_ancestors(sample, parents)).sum() > _MOST_NODES and len(sample) > 100:
+        sample = sample[: len(sample) * 2 // 3]
+    # Very long chains are cut short. Parents precede their children, so the rest is a tree.
+    shown[np.flatnonzero(shown)[_MOST_NODES:]] = False
+    return shown
+
+
 def _with_ancestors(rows: Integers, parents: Integers) -> Flags:
     shown = np.zeros(len(parents), bool)
     while len(rows):
         shown[rows] = True
         rows = np.unique(parents[rows])
         rows = rows[~shown[rows]]
-    # Parents precede their children, so the earliest rows are still a tree.
-    shown[np.flatnonzero(shown)[_MOST_NODES:]] = False
     return shown

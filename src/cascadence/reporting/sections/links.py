@@ -13,7 +13,7 @@ from cascadence.reporting.wording import require_reshares
 from cascadence.trees.credit import held_reshares
 from cascadence.trees.intervals import addable
 from cascadence.trees.links import BASES, Links
-from cascadence.trees.ranking import _rivals as rivals
+from cascadence.trees.ranking import rivals
 from cascadence.trees.reconstruction import Trees
 
 TITLE = "Who reshared from whom?"
@@ -62,7 +62,7 @@ def section(context: Context) -> Section:
         "basis": bases,
     }
     findings = [f"{context.sizes.qualify(finding)} {_grounds(trees)}", trees.rests_on]
-    return Section(TITLE, findings[:1] if known else findings, blocks, facts)
+    return Section(TITLE, findings if census.unlinked else findings[:1], blocks, facts)
 
 
 def _grounds(trees: Trees) -> str:

@@ -78,7 +78,7 @@ def _depth_finding(context: Context, depths: Counter[int]) -> str:
     if context.sizes.thin or not depths:
         return "The data holds too few of the reshares to tell how deep cascades went."
     census = context.corpus.census
-    about = "" if census.recorded == census.reshares else "an estimated "
+    about = "an estimated " if census.unlinked else ""
     deep = sum(count for depth, count in depths.items() if depth >= 3) / depths.total()
     if census.cascades == 1:
         mean = sum(depth * count for depth, count in depths.items()) / depths.total()

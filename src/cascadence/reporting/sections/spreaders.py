@@ -9,7 +9,7 @@ from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.shards import Shards
 from cascadence.reporting.blocks import Block, Section, Table, percent
 from cascadence.reporting.context import Context
-from cascadence.reporting.wording import ACCOUNT, require_accounts, require_reshares
+from cascadence.reporting.wording import ACCOUNT, named, require_accounts, require_reshares
 from cascadence.trees.ranking import spreaders
 
 TITLE = "Who spread it?"
@@ -38,7 +38,7 @@ def section(context: Context) -> Section:
     if sizes.thin and (authors := _by_reported(context)).height:
         first = authors.row(0, named=True)
         findings.append(
-            f"By the platform's totals, posts by {first['account']} drew the most reshares: "
+            f"By the platform's totals, posts by {named(first['account'])} drew the most reshares: "
             f"{first['reported']:,.0f} ({percent(first['reported'] / sizes.reported)} of all)."
         )
         shown = authors.select("account", "reported", "originals")
@@ -66,15 +66,10 @@ def section(context: Context) -> Section:
         blocks.append(_originators_table(originators))
     if amplifiers.height:
         blocks.append(_amplifiers_table(amplifiers, context))
-        if "p_top" in amplifiers and _uncertain(context):
+        if "p_top" in amplifiers and context.corpus.census.unlinked:
             findings.append(_certainty(amplifiers))
     facts |= {"originators": originators.drop("account"), "amplifiers": amplifiers.drop("account")}
     return Section(TITLE, findings, blocks, facts)
-
-
-def _uncertain(context: Context) -> bool:
-    census = context.corpus.census
-    return census.recorded < census.reshares
 
 
 def _first_originator(originators: pl.DataFrame, reshares: int) -> str:
@@ -82,7 +77,7 @@ def _first_originator(originators: pl.DataFrame, reshares: int) -> str:
         return "The authors of the reshared posts are unknown."
     first = originators.row(0, named=True)
     return (
-        f"Posts by {first['account']} drew the most reshares: {first['originated']:,} "
+        f"Posts by {named(first['account'])} drew the most reshares: {first['originated']:,} "
         f"({percent(first['originated'] / reshares)} of all)."
     )
 
@@ -94,7 +89,7 @@ def _first_amplifier(amplifiers: pl.DataFrame) -> str:
     count = counted(round(first["downstream"]), "reshare")
     low, high = (round(first.get(f"downstream_{end}", 0)) for end in ("low", "high"))
     amount = f"about {count} (80% interval {low:,} to {high:,})" if low != high else count
-    return f"The top amplifier was {first['account']}, through whom came {amount}."
+    return f"The top amplifier was {named(first['account'])}, through whom came {amount}."
 
 
 def _certainty(amplifiers: pl.DataFrame) -> str:
@@ -125,7 +120,7 @@ def _amplifiers_table(amplifiers: pl.DataFrame, context: Context) -> Table:
     caption = (
         "Reshares through an account are all that descend from its reshares, however far down. "
     )
-    if not _uncertain(context):
+    if not context.corpus.census.unlinked:
         caption += "The links are recorded, so these are plain counts."
     elif "p_top" not in amplifiers:
         caption += "These are estimates; --draws 50 adds how sure they are."
