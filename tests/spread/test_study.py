@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import cascadence as cc
-from cascadence.base.errors import InsufficientDataError
+from cascadence.base.errors import InsufficientDataError, SettingError
 from cascadence.reporting.study import write_study
 from cascadence.spread import published
 from cascadence.spread.experiments import pick
@@ -114,6 +114,8 @@ def test_what_the_study_lacks_is_named(generated):
         cc.rate.study(events)
     with pytest.raises(InsufficientDataError, match="needs two"):
         cc.rate.study(cc.read(events, follows=follows.head(3)))
+    with pytest.raises(SettingError, match="have no true_parent"):
+        cc.rate.study(cc.read(events, follows=follows), by="true_parent")
     study = cc.rate.study(cc.read(events.drop("posts"), follows=follows))
     assert study.tables["IV"].height == 7
     assert any("no posts" in note for note in study.notes)

@@ -33,6 +33,8 @@ def choose_sets(corpus: Corpus, by: str | None, count: int | None, sample: int) 
     count = count or (_GROUPS if by else _CASCADES)
     sizes = corpus.map(partial(_sizes, key, None if by else count), "Choosing data sets", [key])
     groups = corpus.reduce(sizes, "value", pl.sum("size"))
+    if groups.is_empty():
+        raise SettingError(f"--by {key} groups cascades by their originals, which have no {key}.")
     values = _largest(groups, count)["value"]
     label = pl.col(key).cast(pl.String)
     whole = corpus.where(label.is_in(values.implode()))

@@ -44,6 +44,11 @@ class RateModel(StoredModel):
     scores: dict[str, float | None] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def required(self) -> list[str]:
+        """The terms without which it can say nothing."""
+        return [] if self.method == "count" else list(self.laws["original"][0].exponents)
+
     def expect(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add ``expected`` and ``dispersion`` to rows with ``original`` and any terms."""
         expected, dispersion = np.full((2, rows.height), np.nan)

@@ -11,6 +11,7 @@ from cascadence.base.compiled import Floats
 from cascadence.base.errors import InsufficientDataError
 from cascadence.corpus.arranging import arrange
 from cascadence.corpus.corpus import Corpus
+from cascadence.formats.schema import COUNTS
 from cascadence.spread.model import ROLES, RateModel, paper_law
 from cascadence.spread.regression import PowerLaw
 from cascadence.spread.terms import ORIGINAL, logarithms
@@ -28,6 +29,15 @@ class Scores(NamedTuple):
     baseline_r2: float
     baseline_mae: float
     baseline_mse: float
+
+
+def require_terms(corpus: Corpus, terms: Sequence[str]) -> None:
+    for count in COUNTS:
+        if count in terms and not corpus.has(count):
+            raise InsufficientDataError(
+                f"The paper's model needs `{count}`, and the data has no such counts. The default "
+                "method of `cascadence rate fit` uses whichever counts there are."
+            )
 
 
 def first_events(corpus: Corpus) -> Corpus:
@@ -114,7 +124,7 @@ def fit_paper(rows: pl.DataFrame, terms: Sequence[str]) -> RateModel:
     if resharers.height:
         given, had = resharers.select("expected", "children").mean().row(0)
         notes.append(
-            f"It gives resharers {given:.2f} children each, where they have {had:.2f}, because it "
-            "leaves out those with none. To predict, use the default method."
+            f"It gives resharers {given:.2f} children each, where they have {had:.2f}. It is "
+            "fitted without those who have none, so to predict, use the default method."
         )
     return model

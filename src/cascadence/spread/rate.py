@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from cascadence.base.errors import InsufficientDataError, SettingError, require_choice
+from cascadence.base.errors import SettingError, require_choice
 from cascadence.base.files import PathLike
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.corpus import Corpus
@@ -19,7 +19,7 @@ from cascadence.spread.experiments import Study, study
 from cascadence.spread.model import PUBLISHED, RateModel, load_model, with_intervals
 from cascadence.spread.network import Network
 from cascadence.spread.observations import SAMPLED_EVENTS, check_circularity, observe, sampled
-from cascadence.spread.paper import FEATURES, first_events, fit_paper
+from cascadence.spread.paper import FEATURES, first_events, fit_paper, require_terms
 from cascadence.spread.terms import event_terms
 from cascadence.trees.reconstruction import Trees, reconstruct
 
@@ -107,8 +107,7 @@ def predictions(data: Any, model: RateModel | PathLike) -> Iterator[pl.DataFrame
         data, model = model, data
     model = load_model(model)
     corpus = data.corpus if isinstance(data, Trees) else as_corpus(data)
-    needed = {term for laws in model.laws.values() for law in laws[:1] for term in law.exponents}
-    _require_counts(corpus, sorted(needed.intersection(COUNTS)))
+    require_terms(corpus, model.required)
     light = replace(model, audiences=model.audiences.clear())
     return corpus.map(partial(_predict, light), "Predicting", COUNTS)
 
@@ -146,14 +145,5 @@ def _paper_terms(corpus: Corpus, features: Sequence[str] | str | None) -> list[s
         features = features.replace(",", " ").split()
     for feature in features or [""]:
         require_choice("--features", feature, FEATURES)
-    _require_counts(corpus, ["followers", *(name for name in features if name in COUNTS)])
+    require_terms(corpus, ["followers", *features])
     return [FEATURES[feature] for feature in dict.fromkeys(features)]
-
-
-def _require_counts(corpus: Corpus, counts: Sequence[str]) -> None:
-    for count in counts:
-        if not corpus.has(count):
-            raise InsufficientDataError(
-                f"The paper's model needs `{count}`, and the data has no such counts. The default "
-                "method of `cascadence rate fit` uses whichever counts there are."
-            )

@@ -23,6 +23,7 @@ from cascadence.spread.model import RateModel, load_model
 from cascadence.spread.network import Network
 from cascadence.spread.observations import SAMPLED_EVENTS
 from cascadence.spread.outcomes import Runs, Simulation
+from cascadence.spread.paper import require_terms
 from cascadence.spread.terms import event_terms
 from cascadence.trees.reconstruction import Trees
 
@@ -77,7 +78,7 @@ def simulate(
             "Say where the post starts, in one way: --followers N for an author of that size, or "
             "--seeds ACCOUNT (or --accounts FILE) for accounts of a follow graph."
         )
-    if sum(given is not None for given in (model, rates)) > 1:
+    if model is not None and rates is not None:
         raise SettingError("Give either --model or rates, not both.")
     if data is None and model is None and rates is None:
         raise SettingError(
@@ -123,6 +124,7 @@ def _among(model: RateModel, corpus: Corpus | None) -> RateModel:
     """The model, with this corpus's audiences in place of its own."""
     if corpus is None:
         return model
+    require_terms(corpus, model.required)
     rows = pl.concat(corpus.sample(SAMPLED_EVENTS).map(event_terms, "Reading audiences", COUNTS))
     medians = rows.select("friends").median().drop_nulls().to_dicts()
     typical = (medians[0] if medians else {}) if model.method == "published" else model.typical
