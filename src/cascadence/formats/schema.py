@@ -32,6 +32,9 @@ EVENTS = pl.Schema(
 FOLLOWS = pl.Schema({"follower": pl.String(), "followee": pl.String(), "since": TIME})
 COUNTS = ("followers", "friends", "posts")
 
+# In the metadata of each Parquet file written here.
+FORMAT_KEY, FORMAT_VERSION = "cascadence_format", 1
+
 
 @dataclass
 class Tally:

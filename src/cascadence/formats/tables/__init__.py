@@ -1,0 +1,1 @@
+"""Tables of events, follows and accounts: finding their columns and reading their values."""

@@ -1,0 +1,149 @@
+"""Ids, counts and kinds from cells, with what spreadsheets do to them undone or found out."""
+
+import math
+
+import polars as pl
+
+from cascadence.formats.cells import MISSING, unescape
+from cascadence.formats.schema import KIND
+
+_CELL = pl.col("cell")
+_NOTHING = ["", *MISSING]
+_EXPONENT = r"^(?<whole>\d)(?:[.,](?<fraction>\d+)[eE]\+?|[eE]\+)(?<power>\d\d?)$"
+_ODD_ID = r"^$|^\s|\s$|^['=]|^[0-9][0-9]*[.,\sEe][0-9.,\sEe+]*$|^[０-９]"
+_GROUPED = r"^[1-9]\d{0,2}(?:[, '’\u00a0\u202f]\d{3})+$"
+_KINDS = {
+    "post": "post tweet original status reply replied_to comment root",
+    "repost": "repost retweet retweeted reposted reshare share reblog boost rt forward",
+    "quote": "quote quoted quote_tweet quote_post qt",
+}
+_MULTIPLIERS = {"k": 1e3, "m": 1e6, "万": 1e4, "亿": 1e8}
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_nested():
+        return pl.Series(cells.name, [None if v is None else str(v) for v in cells.to_list()], str)
+    return cells.cast(pl.String, strict=False)
+
+
+def without_missing(cells: pl.Series) -> pl.Series:
+    """Null for the empty cell, and for the words that R, pandas and databases write for it."""
+    missing = cells.is_in(_NOTHING).fill_null(False)
+    return cells.set(missing, None) if missing.any() else cells  # type: ignore[arg-type]
+
+
+def read_ids(cells: pl.Series, typed: bool, words_are_null: bool) -> tuple[pl.Series, pl.Series]:
+    """The ids as text, and which of them have lost digits."""
+    intact = pl.repeat(False, len(cells), eager=True)
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+        exact = 2**24 if cells.dtype == pl.Float32 else 2**53
+        lost = ((cells.abs() >= exact) | (cells != cells.round())).fill_null(False)
+        whole = cells.cast(pl.Int64, strict=False).cast(pl.String)
+        return cells.cast(pl.String).zip_with(lost, whole), lost
+    if cells.dtype.is_integer():
+        return cells.cast(pl.String), intact
+    ids, lost = as_text(cells), intact
+    if words_are_null:
+        ids = without_missing(ids)
+    if ids.to_frame("cell").lazy().select(_CELL.str.contains(_ODD_ID).any()).collect().item():
+        ids, lost = _repaired(ids.str.strip_chars(), typed, words_are_null)
+    return ids, lost if typed else lost | _zeroed(ids)
+
+
+def _repaired(ids: pl.Series, typed: bool, words_are_null: bool) -> tuple[pl.Series, pl.Series]:
+    ids = without_missing(ids) if words_are_null else ids.replace("", None)
+    if not typed:
+        # People guard long numbers from their spreadsheet as '123 or ="123".
+        ids = unescape(ids).str.replace(r"""^(?:'(\d{12,})|="(\d+)")$""", "$1$2")
+        ids = ids.str.replace_many(list("０１２３４５６７８９"), list("0123456789"))
+        ids = ids.str.replace_all(r"\D", "").zip_with(ids.str.contains(_GROUPED), ids)
+    lost = pl.repeat(False, len(ids), eager=True)
+    # 12.0 is 12, unless it stands beside ids such as 12.1.
+    if not ids.str.contains(r"^\d+\.\d*[1-9]\d*$").any():
+        lost = ids.str.contains(r"^\d{17,}\.0+$")
+        ids = ids.zip_with(lost, ids.str.replace(r"^(\d+)[.,]0+$", "$1"))
+    parts = ids.str.extract_groups(_EXPONENT).struct.unnest().with_columns(cell=ids)
+    digits = pl.col("whole") + pl.col("fraction").fill_null("")
+    length = pl.col("power").cast(pl.UInt32, strict=False) + 1
+    # Spreadsheets round to an exponent only from 12 digits on.
+    exact = (length < 12) | ((digits.str.len_bytes() == length) & (length < 17))
+    exact &= digits.str.strip_chars_end("0").str.len_bytes() <= length
+    whole = digits.str.pad_end(length, "0").str.head(length)
+    found = parts.select(id=pl.when(exact).then(whole).otherwise(_CELL), lost=~exact)
+    return found["id"], (lost | found["lost"]).fill_null(False)
+
+
+def _zeroed(ids: pl.Series) -> pl.Series:
+    """Ids whose last digits are zeros, if chance cannot explain how many there are.
+
+    Spreadsheets keep 15 digits, and programs that go through a float print 17.
+    """
+    lengths = ids.str.len_bytes()
+    long = ids.filter(lengths.is_between(16, 20)).cast(pl.UInt64, strict=False).drop_nulls()
+    for kept in (15, 17) if len(long) else ():
+        tail = _CELL.cast(pl.Float64).log10().floor() + 1 - kept
+        step = pl.lit(10, pl.UInt64).pow(tail.clip(0).cast(pl.UInt32))
+        numbers = (
+            long.to_frame("cell")
+            .select(_CELL, tail=tail, rest=_CELL % step)
+            .filter(pl.col("tail") > 0)
+        )
+        if not (numbers["rest"] == 0).any():
+            continue
+        numbers = numbers.unique("cell")
+        others = numbers.filter(pl.col("rest") > 0)
+        # Made-up ids count up from a round number, or go in round steps.
+        bases = (others["cell"] - others["rest"]).implode()
+        zeroed = numbers.filter(pl.col("rest") == 0, ~_CELL.is_in(bases))["cell"]
+        in_steps = others.height > 2 and (others["rest"] % 10 == 0).all()
+        # Twitter's ids are often multiples of a power of two, so each zero has odds of 1 in 5.
+        count, expected = len(zeroed), float((0.2 ** numbers["tail"]).sum())
+        surprise = count * math.log(count / expected) - count + expected if count > expected else 0
+        if surprise > 9 and not in_steps:
+            return ids.is_in(zeroed.cast(pl.String).implode()).fill_null(False)
+    return pl.repeat(False, len(ids), eager=True)
+
+
+def read_counts(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The counts, and which cells hold something that is no count."""
+    if cells.dtype.is_numeric():
+        given = cells.fill_nan(None).round() if cells.dtype.is_float() else cells
+        counts = given.cast(pl.Int64, strict=False)
+    else:
+        given = as_text(cells)
+        counts = given.cast(pl.Int64, strict=False)
+        if counts.null_count() > given.null_count():
+            given = without_missing(given.str.normalize("NFKC").str.strip_chars())
+            counts = _spelled_counts(given)
+    negative = (counts < 0).fill_null(False)
+    if negative.any():
+        counts = counts.set(negative, None)  # type: ignore[arg-type]
+    return counts, counts.is_null() & given.is_not_null()
+
+
+def _spelled_counts(cells: pl.Series) -> pl.Series:
+    # A count is whole, so 1.234 is in thousands, unless every cell is written like 12.000.
+    decimal = r"^(\d+)[.,]0+$"
+    if cells.str.contains(decimal).all() and cells.str.contains(r"^(0|\d{4,})[.,]|\.").any():
+        return cells.str.replace(decimal, "$1").cast(pl.Int64, strict=False)
+    grouped = _CELL.str.contains(r"^[1-9]\d{0,2}(?:[,. '’]\d{2,3})*[,. '’]\d{3}(?:[.,]0{1,2})?$")
+    whole = _CELL.str.replace(r"[.,]0{1,2}$", "").str.replace_all(r"\D", "")
+    plain = pl.when(grouped).then(whole).otherwise(_CELL.str.replace(",", ".", literal=True))
+    unit = _CELL.str.tail(1).str.to_lowercase().replace_strict(_MULTIPLIERS, default=1.0)
+    number = plain.str.replace(r"\s?[kKmM万亿]$", "").cast(pl.Float64, strict=False) * unit
+    return cells.to_frame("cell").select(number.round().cast(pl.Int64, strict=False)).to_series()
+
+
+def read_kinds(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The kinds, and each cell as one plain word."""
+    texts = as_text(cells)
+    distinct = texts.drop_nulls().unique()
+    plain = without_missing(distinct.str.normalize("NFKC").str.strip_chars(" .\t"))
+    plain = plain.str.to_lowercase().str.replace_all(r"[ -]", "_")
+    kinds = {word: kind for kind, words in _KINDS.items() for word in words.split()}
+    known = pl.Series([kinds.get(word) for word in plain], dtype=KIND)
+    return (
+        texts.replace_strict(distinct, known, default=None, return_dtype=KIND),
+        texts.replace_strict(distinct, plain, default=None, return_dtype=pl.String),
+    )
