@@ -84,8 +84,9 @@ def test_a_thin_dump_gives_both_sizes_and_no_depth():
     (table,) = blocks(section, Table)
     assert table.data.select("held", "reported").rows() == [(3, 900), (2, None)]
     assert "depth" not in table.data
-    for module in (links, removal):
-        assert build(module, events).findings[0].startswith("In this sample")
+    assert "%" not in build(links, events).findings[0]
+    with pytest.raises(cc.CascadenceError, match="holds only 3 of the 900"):
+        build(removal, events)
     assert "By the platform's totals" in build(spreaders, events).findings[0]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from cascadence.base.errors import InsufficientDataError
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
 from cascadence.reporting.blocks import Note, percent
@@ -78,9 +79,11 @@ class Sizes:
         """A note for a section whose figures are those of the sample, if the data is thin."""
         return [Note(f"The data holds only {self.coverage}. {consequence}")] if self.thin else []
 
-    def qualify(self, finding: str) -> str:
-        """A finding that cannot be taken for a claim about the reshares that are missing."""
-        return f"In this sample: {finding}" if self.thin else finding
+    def require_most(self) -> None:
+        if self.thin:
+            raise InsufficientDataError(
+                f"It needs most of each cascade, and the data holds only {self.coverage}."
+            )
 
 
 def _measure(batch: Cascades) -> Sizes:

@@ -36,11 +36,8 @@ def section(context: Context) -> Section:
             "It needs a label for each post, such as rumour or not. Name its column with "
             "--by COLUMN."
         )
+    sizes.require_most()
     whole = sizes.whole_cascades(context.corpus)
-    if sizes.thin or not whole.census.reshares:
-        raise InsufficientDataError(
-            f"It needs most of each cascade, and the data holds {sizes.coverage}."
-        )
     try:
         comparison = compare(replace(context.trees, corpus=whole), by, context.draws)
     except InsufficientDataError as error:

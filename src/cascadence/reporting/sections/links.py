@@ -46,23 +46,25 @@ def section(context: Context) -> Section:
         f"{'' if known else 'An estimated '}{percent(indirect)} of reshares came through another "
         "resharer, not straight from the author."
     )
+    if context.sizes.thin:
+        finding = "With most reshares missing, links join only the accounts that were caught."
     blocks: list[Block] = [
         "Platforms attach every reshare to the original post, which hides the accounts that "
         "carried it. Here each reshare is linked to its source, or parent: the post or reshare "
-        "through which it was made. The links of one post form its tree.",
+        "through which it was made. The links of one post form its tree. " + trees.rests_on,
         Figures({_MEANINGS[basis]: percent(share) for basis, share in bases.items() if share}),
-        *context.sizes.caution("Most true sources are missing, so links skip over them."),
     ]
-    if not known:
+    if context.sizes.thin:
+        blocks += context.sizes.caution("A reshare's true source is probably not among them.")
+    elif not known:
         blocks += [*_missing_evidence(trees), _by_model(trees, indirect)]
     facts = {
         "parents": trees.model.name,
         "evidence": sorted(trees.evidence),
-        "indirect_share": indirect,
+        "indirect_share": None if context.sizes.thin else indirect,
         "basis": bases,
     }
-    findings = [f"{context.sizes.qualify(finding)} {_grounds(trees)}", trees.rests_on]
-    return Section(TITLE, findings if census.unlinked else findings[:1], blocks, facts)
+    return Section(TITLE, [f"{finding} {_grounds(trees)}"], blocks, facts)
 
 
 def _grounds(trees: Trees) -> str:
@@ -74,7 +76,9 @@ def _grounds(trees: Trees) -> str:
     }
     *first, last = [words[name] for name in words if name in trees.evidence] or ["assumption"]
     return (
-        f"This rests on {', '.join(first)} and {last}." if first else f"This rests on {last} alone."
+        f"The links rest on {', '.join(first)} and {last}."
+        if first
+        else f"The links rest on {last} alone."
     )
 
 

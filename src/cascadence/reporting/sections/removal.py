@@ -30,6 +30,7 @@ def section(context: Context) -> Section:
     require_reshares(context.corpus)
     require_accounts(context.corpus)
     trees, draws, sizes = context.trees, context.draws, context.sizes
+    sizes.require_most()
     passing = remove(trees, top=_TOP, keep_originals=True, draws=draws)
     choices = {"Amplifiers that do not reshare": passing}
     finding = (
@@ -51,19 +52,20 @@ def section(context: Context) -> Section:
         "Those who had a post from a removed account may lose it too, or find it elsewhere: the "
         "two scenarios bracket the answer. Each account is the one that adds the most to those "
         "before it, so overlapping audiences count once.",
-        *sizes.caution("Shares are of those held."),
         *(_chart(title, picks) for title, picks in choices.items() if picks.height > 1),
         Details(
             "The accounts, in order",
             [_table(*choice, context.corpus.census.reshares) for choice in choices.items()],
         ),
     ]
-    return Section(TITLE, [sizes.qualify(finding), *caveats], blocks, facts)
+    return Section(TITLE, [finding, *caveats], blocks, facts)
 
 
 def _loss(picks: pl.DataFrame) -> str:
     least, most = percent(picks["share_if_rerouted"][-1]), percent(picks["share"][-1])
-    return most if least == most else f"between {least} and {most}"
+    if least == most:
+        return most
+    return f"up to {most}" if least == "<0.1%" else f"between {least} and {most}"
 
 
 def _chart(title: str, picks: pl.DataFrame) -> Chart:
@@ -98,7 +100,7 @@ def _ahead_of_time(context: Context) -> tuple[float, str]:
     users = active.unique().collect(engine="streaming")["user"]
     share = remove(later, users, draws=0)["share"].item() if len(users) else 0.0
     return share, (
-        f"These accounts were chosen in hindsight. Choosing {len(chosen)} half way through, on "
-        f"{middle:%Y-%m-%d}, and removing them with their posts would have cost later posts at "
-        f"most {percent(share)} of their reshares."
+        f"These accounts were chosen in hindsight. Had the top {len(chosen)} been chosen half way "
+        f"through, on {middle:%Y-%m-%d}, and removed with their posts, later posts would have lost "
+        f"{percent(share)} of their reshares, supposing that nobody found another route."
     )

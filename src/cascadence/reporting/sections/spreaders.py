@@ -60,7 +60,7 @@ def section(context: Context) -> Section:
         _first_originator(originators, corpus.census.reshares),
         _first_amplifier(amplifiers),
     ]
-    findings.append(sizes.qualify(" ".join(headline)))
+    findings.append(("Among the reshares held: " if sizes.thin else "") + " ".join(headline))
     blocks += sizes.caution("The counts below are of those held, and the true order may differ.")
     if originators.height:
         blocks.append(_originators_table(originators))
