@@ -37,6 +37,9 @@ class Source(ExitStack):
     date_order: Annotated[
         str | None, Option(metavar="dmy|mdy", help="How to read a date such as 03/04/2024.")
     ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of text files that are not UTF-8, such as cp1252.")
+    ] = None
     chains: Annotated[
         str, Option(metavar="loose|exact", help="How text links reshares that have no root id.")
     ] = "loose"
@@ -76,6 +79,7 @@ class Source(ExitStack):
             columns=self._columns(),
             timezone=self.timezone,
             date_order=self.date_order,
+            encoding=self.encoding,
             strict=self.strict,
         )
 

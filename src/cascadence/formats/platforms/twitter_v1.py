@@ -12,7 +12,23 @@ from cascadence.formats.platforms.harvest import (
 )
 
 NOTICES = frozenset(
-    ["limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning", "drop", "undrop", "user_delete", "user_undelete", "user_protect", "user_unprotect", "user_suspend", "user_unsuspend", "info"]
+    {
+        "limit",
+        "scrub_geo",
+        "status_withheld",
+        "user_withheld",
+        "disconnect",
+        "warning",
+        "drop",
+        "undrop",
+        "user_delete",
+        "user_undelete",
+        "user_protect",
+        "user_unprotect",
+        "user_suspend",
+        "user_unsuspend",
+        "info",
+    }
 )
 
 

@@ -18,10 +18,34 @@ from cascadence.formats.platforms.harvest import (
 
 _LIST_URL = re.compile(r"/2/users/(\d+)/(following|followers)\b")
 _TELLTALES = frozenset(
-    ["referenced_tweets", "referenced_posts", "edit_history_tweet_ids", "edit_history_post_ids", "public_metrics", "__twarc", "author_user"]
+    [
+        "referenced_tweets",
+        "referenced_posts",
+        "edit_history_tweet_ids",
+        "edit_history_post_ids",
+        "public_metrics",
+        "__twarc",
+        "author_user",
+    ]
 )
 _OTHER_FIELDS = frozenset(
-    ["id", "text", "author_id", "author", "created_at", "conversation_id", "lang", "source", "entities", "attachments", "geo", "in_reply_to_user_id", "possibly_sensitive", "reply_settings", "context_annotations"]
+    [
+        "id",
+        "text",
+        "author_id",
+        "author",
+        "created_at",
+        "conversation_id",
+        "lang",
+        "source",
+        "entities",
+        "attachments",
+        "geo",
+        "in_reply_to_user_id",
+        "possibly_sensitive",
+        "reply_settings",
+        "context_annotations",
+    ]
 )
 
 
@@ -43,9 +67,9 @@ class _Request(Record):
 
 
 class _Includes(Record):
-    users: "list[Item]" = []
-    tweets: "list[Item]" = []
-    posts: "list[Item]" = []
+    users: "tuple[Item, ...]" = ()
+    tweets: "tuple[Item, ...]" = ()
+    posts: "tuple[Item, ...]" = ()
 
 
 class Item(Record):

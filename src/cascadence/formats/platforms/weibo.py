@@ -88,16 +88,16 @@ def _event(status: Status, harvest: Harvest) -> Event:
         file=harvest.file,
     )
     chain = _FIRST_IN_CHAIN.search(text or "")
+    in_repost_file = status.spider_id and "repost_spider" in harvest.file
     if status.retweeted_status:
         original = _event(status.retweeted_status, harvest)
         original.root = event.root = original.id
         harvest.embed(original)
     elif status.retweet_id:
         event.root = str(status.retweet_id)
-    elif not (status.pid or status.repost_type or chain or text in _BARE_REPOST):
-        if not (status.spider_id and "repost_spider" in harvest.file):
-            event.root, event.reshares = event.id, _count(status.reposts_count)
-            return event
+    elif not (status.pid or status.repost_type or chain or text in _BARE_REPOST or in_repost_file):
+        event.root, event.reshares = event.id, _count(status.reposts_count)
+        return event
     event.kind = "repost"
     if status.pid:
         event.parent = str(status.pid)

@@ -34,7 +34,8 @@ def _polars_errors(name: str) -> Iterator[None]:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(
-            f"{name} is damaged or unfinished: {str(error).splitlines()[0]}. Copy or export it again."
+            f"{name} is damaged or unfinished: {str(error).splitlines()[0]}. "
+            "Copy or export it again."
         ) from None
 
 
