@@ -157,7 +157,7 @@ def test_pheme(show, shared):
     folder = shared / "data/pheme"
     corpus = cc.read(folder / "events.parquet", follows=folder / "follows.parquet")
     tab = show(cc.report(corpus, draws=5).html)
-    assert "45,234 reshares of 311 posts" in tab.inner_text("#findings")
+    assert "311 posts and 45,234 reshares" in tab.inner_text("#findings")
     assert "who follows whom" in tab.inner_text("#findings")
     assert_fits(tab)
 

@@ -26,9 +26,9 @@ def test_options_reach_the_sections(run, events):
         "star",
         0,
     )
-    assert "2 reshares of 1 post" in summary["findings"][0]
+    assert "1 post and 2 reshares" in summary["findings"][0]
     cut = run("report", events, "--json", "--until", "2024-03-01T00:02:30", "--draws", 0).json
-    assert "2 reshares of 1 post" in cut["findings"][0]
+    assert "1 post and 2 reshares" in cut["findings"][0]
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,10 @@ import polars as pl
 from cascadence.base.errors import InsufficientDataError
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
+from cascadence.corpus.inspection import ENOUGH_HELD
 from cascadence.reporting.blocks import Note, percent
 
 LARGEST = 30
-# With fewer of its reshares than this, a tree says more about the sample than about the cascade.
-ENOUGH = 0.5
 
 _HELD = (~IS_ORIGINAL & ~IS_PLACEHOLDER).sum().over("root")
 _DESCRIBING = ("root", "user", "name", "text", "time", "origin")
@@ -37,23 +36,23 @@ class Sizes:
         counts = pl.concat([self.counts, other.counts]).group_by("held", "reported").sum()
         return Sizes(counts, _largest(pl.concat([self.largest, other.largest])))
 
-    def _total(self, column: str) -> float:
+    def _total(self, count: pl.Expr) -> float:
         known = self.counts.drop_nulls("reported")
-        return float((known[column].cast(pl.Float64) * known["cascades"]).sum())
+        return float(known.select(count.cast(pl.Float64).dot("cascades")).item())
 
     @property
     def reported(self) -> float:
-        return self._total("reported")
+        return self._total(pl.col("reported"))
 
     @property
     def held(self) -> float:
-        """Reshares held, of the posts that have a reported total."""
-        return self._total("held")
+        """Reshares held, of the posts that have a reported total, and up to that total."""
+        return self._total(pl.min_horizontal("held", "reported"))
 
     @property
     def thin(self) -> bool:
         """Whether the data holds only a small share of the reported reshares."""
-        return self.held < ENOUGH * self.reported
+        return self.held < ENOUGH_HELD * self.reported
 
     @property
     def coverage(self) -> str:
@@ -64,7 +63,7 @@ class Sizes:
 
     def whole(self, held: pl.Expr, reported: pl.Expr) -> pl.Expr:
         """Whether a cascade is mostly there. In thin data, that takes a reported total."""
-        return (held >= ENOUGH * reported).fill_null(not self.thin)
+        return (held >= ENOUGH_HELD * reported).fill_null(not self.thin)
 
     def whole_cascades(self, corpus: Corpus) -> Corpus:
         return corpus.where(self.whole(_HELD, pl.col("reshares"))) if self.partial else corpus

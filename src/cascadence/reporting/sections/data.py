@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import polars as pl
 
-from cascadence.base.units import counted, spell_duration
 from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
+from cascadence.corpus.inspection import inspect
 from cascadence.reporting.blocks import Block, Details, Figures, Section, Table
 from cascadence.reporting.charts import Chart
 from cascadence.reporting.context import Context
@@ -27,9 +27,36 @@ _STEPS = {
 
 
 def section(context: Context) -> Section:
-    corpus, sizes, census = context.corpus, context.sizes, context.corpus.census
-    finding = f"The data holds {counted(census.reshares, 'reshare')} of {counted(census.cascades, 'post')}."
-    return Section(TITLE, [finding], _activity(corpus))
+    # Not the trees' corpus, which has lost its recorded parents if those are to be ignored.
+    audit = inspect(context.history.between(since=context.since))
+    sizes = context.sizes
+    finding, *details = audit.sentences
+    if sizes.thin:
+        finding += f" It has only {sizes.coverage}."
+        details = [detail for detail in details if "the platform reports" not in detail]
+    figures = {
+        "posts": audit.cascades - audit.missing_originals,
+        "reshares": audit.reshares,
+        "reshares reported by the platform": audit.reported_reshares or None,
+        "accounts": audit.accounts,
+        "follows": audit.follows,
+    }
+    tables = {
+        "Records read": audit.reading,
+        "Contents": audit.contents,
+        "Columns with values": audit.columns,
+        "What each command needs": audit.analyses,
+    }
+    blocks: list[Block] = [
+        Figures({name: f"{count:,}" for name, count in figures.items() if count is not None}),
+        *([" ".join(details)] if details else []),
+        *_activity(context.corpus),
+        Details(
+            "The full audit",
+            [Table(title, rows.rename(str.capitalize)) for title, rows in tables.items()],
+        ),
+    ]
+    return Section(TITLE, [finding], blocks, {"audit": audit.summary().facts})
 
 
 def _activity(corpus: Corpus) -> list[Chart]:
@@ -48,4 +75,9 @@ def _activity(corpus: Corpus) -> list[Chart]:
     filled = counts.sort("time").upsample("time", every=_STEPS[name]).fill_null(0)
     held = [column for column in ("Reshares", "Posts") if filled[column].sum()]
     x, y = Axis("time", "Time (UTC)"), Axis("value", f"Per {name}", format=",d")
-    return [lines("Activity", filled.unpivot(held, index="time"), x, y, series="variable")]
+    rows = filled.unpivot(held, index="time")
+    caption = (
+        "A flat stretch or a sudden step often marks a gap or a change in how the data was "
+        f"collected. The first and last {name} may be incomplete."
+    )
+    return [lines("Activity", rows, x, y, series="variable", caption=caption)]

@@ -5,10 +5,10 @@ from dataclasses import replace
 import polars as pl
 
 from cascadence.base.errors import InsufficientDataError, SettingError
+from cascadence.corpus.inspection import ENOUGH_HELD
 from cascadence.reporting.blocks import Block, Details, Note, Section, Table
 from cascadence.reporting.context import Context
 from cascadence.reporting.plots import Axis, bars
-from cascadence.reporting.sizes import ENOUGH
 from cascadence.reporting.wording import clipped, require_reshares
 from cascadence.trees.comparison import compare
 
@@ -50,7 +50,7 @@ def section(context: Context) -> Section:
         "popular. The fair test sets each cascade against others of the same size."
     ]
     if sizes.partial:
-        blocks.append(Note(f"Cascades of which under {ENOUGH:.0%} is held are left out."))
+        blocks.append(Note(f"Cascades of which under {ENOUGH_HELD:.0%} is held are left out."))
     blocks += [
         bars(
             f"Depth by {by}, against others of the same size",

@@ -9,11 +9,12 @@ import polars as pl
 
 from cascadence.base.units import counted
 from cascadence.corpus.cascades import Cascades
+from cascadence.corpus.inspection import ENOUGH_HELD
 from cascadence.reporting.blocks import Block, Note, Section, Table, percent
 from cascadence.reporting.charts import Chart
 from cascadence.reporting.context import Context
 from cascadence.reporting.plots import Axis, bars, lines
-from cascadence.reporting.sizes import ENOUGH, Sizes
+from cascadence.reporting.sizes import Sizes
 from cascadence.reporting.wording import ACCOUNT, clipped, require_reshares
 from cascadence.trees.links import Links
 from cascadence.trees.reconstruction import Trees
@@ -45,7 +46,7 @@ def section(context: Context) -> Section:
         blocks.append(
             Note(
                 f"Depth is left out for {counted(sizes.partial, 'cascade')} of which the data is "
-                f"not known to hold at least {ENOUGH:.0%}. A sample breaks chains, so its depth is "
+                f"not known to hold at least {ENOUGH_HELD:.0%}. A sample breaks chains, so its depth is "
                 "not the cascade's."
             )
         )

@@ -1,5 +1,6 @@
 """The top originators and amplifiers, and how sure that ranking is."""
 
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -10,7 +11,7 @@ from cascadence.corpus.shards import Shards
 from cascadence.reporting.blocks import Block, Section, Table, percent
 from cascadence.reporting.context import Context
 from cascadence.reporting.wording import ACCOUNT, named, require_accounts, require_reshares
-from cascadence.trees.ranking import spreaders
+from cascadence.trees.ranking import spreader_frames
 
 TITLE = "Who spread it?"
 
@@ -51,11 +52,11 @@ def section(context: Context) -> Section:
         blocks.append("Rows for the reshares themselves would show who passed these posts on.")
         return Section(TITLE, findings, blocks, facts)
 
-    table = spreaders(context.trees, context.draws, top=_SHOWN)
-    order = [-pl.col("originated"), pl.col("user")]
-    originators = table.filter(pl.col("originated") > 0).bottom_k(_SHOWN, by=order).sort(order)
-    originators = originators.with_columns(ACCOUNT)
-    amplifiers = table.head(_SHOWN).filter(pl.col("downstream") > 0).with_columns(ACCOUNT)
+    frames = spreader_frames(context.trees, context.draws, _SHOWN)
+    leaders = next(frames)
+    candidates = pl.concat(_leading(frame, "originated") for frame in chain([leaders], frames))
+    originators = _leading(candidates, "originated").with_columns(ACCOUNT)
+    amplifiers = leaders.head(_SHOWN).filter(pl.col("downstream") > 0).with_columns(ACCOUNT)
     headline = [
         _first_originator(originators, corpus.census.reshares),
         _first_amplifier(amplifiers),
@@ -141,7 +142,7 @@ def _by_reported(context: Context) -> pl.DataFrame:
     frames = context.corpus.map(_reported, "Summing reported totals", ["name", "reshares"])
     originals = Shards.collect(frames, context.corpus.partitions.workspace)
     leaders = originals.regroup(pl.col("user").hash(), _most_reported, "Summing by account")
-    return _leading(pl.concat(leaders)).with_columns(ACCOUNT)
+    return _leading(pl.concat(leaders), "reported").with_columns(ACCOUNT)
 
 
 def _reported(batch: Cascades) -> pl.DataFrame:
@@ -152,8 +153,9 @@ def _most_reported(originals: pl.DataFrame) -> pl.DataFrame:
     totals = originals.group_by("user").agg(
         pl.col("name").max(), reported=pl.col("reshares").sum(), originals=pl.len()
     )
-    return _leading(totals.filter(pl.col("reported") > 0))
+    return _leading(totals, "reported")
 
 
-def _leading(totals: pl.DataFrame) -> pl.DataFrame:
-    return totals.sort(-pl.col("reported"), "user").head(_SHOWN)
+def _leading(totals: pl.DataFrame, column: str) -> pl.DataFrame:
+    order = [-pl.col(column), pl.col("user")]
+    return totals.filter(pl.col(column) > 0).bottom_k(_SHOWN, by=order).sort(order)
