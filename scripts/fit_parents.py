@@ -26,7 +26,7 @@ from cascadence.trees.learned.network import blank_coefficients
 from cascadence.trees.learned.training import Lesson, train
 from cascadence.trees.links import Links
 from cascadence.trees.scoring import mark, summarise
-from cascadence.trees.truth import hide_parents
+from cascadence.trees.truth import ABSENT, UNKNOWN, hide_parents
 from scripts.variations import lend_counts, simulate, vary
 
 SHIPPED = Path(cc.__file__).parent / "trees/learned/shipped.json"
@@ -54,6 +54,8 @@ def small_batches(corpus):
 
 def lesson(batch, truth, history=None):
     known = NO_HISTORY.recall(batch) if history is None else history
+    # What came through an absent reshare must not be credited to those that are present.
+    truth = np.where(truth == ABSENT, UNKNOWN, truth)
     return Lesson(find_clues(batch, known), truth, np.zeros(len(batch), bool))
 
 
@@ -69,12 +71,19 @@ def followed_chances(batch, model):
 
 
 def parents_from_follows(batch, model, random):
-    """Twitter records no parents, so take a followed account: where several, as the model would."""
+    """Twitter records no parents, so take a followed account, or else the author.
+
+    Among several followed accounts, the model's own probabilities choose. One reshare in ten is
+    taken to have come by another route, and gets the parent that the model draws without edges.
+    """
     children, sources, chances = followed_chances(batch, model)
     order = np.argsort(np.log(chances + 1e-30) + random.gumbel(size=len(chances)))
-    parent = np.full(len(batch), -1)
+    parent = np.where(batch.position > 0, batch.spread(batch.roots), -1)
     parent[children[order]] = sources[order]
-    return Cascades(
+    blind = Cascades(batch.events)
+    elsewhere = next(Links(blind, model.weigh(blind), 0).draw(1))
+    parent = np.where(random.random(len(batch)) < 0.1, elsewhere, parent)
+    return batch.with_events(
         batch.events.with_columns(
             _parent=pl.Series(np.where(parent >= 0, batch.position[parent], -1), dtype=pl.Int32),
             parent=batch.events["id"].gather(pl.Series(parent).replace(-1, None)),
@@ -117,7 +126,7 @@ def fit(folder, with_twitter=True):
 
     # weibo-ced has by far the most parents, but no counts for resharers, so others lend theirs.
     batches = early + 12 * counted + simulated + lend_counts(early[::4], counted, random)
-    seen = early + validation + counted
+    seen, twitter = early + validation + counted, []
     model = fit_network(batches, random)
     if with_twitter:
         twitter = [
@@ -136,7 +145,8 @@ def fit(folder, with_twitter=True):
         model, fitting.HISTORY, [lesson(*p, r) for p, r in zip(answered, recalled, strict=True)]
     )
     followed = small_batches(read(folder, "weibo-2025"))
-    model = fit_linear(model, fitting.FOLLOWS, [lesson(*hide_parents(batch)) for batch in followed])
+    lessons = [lesson(*hide_parents(batch)) for batch in followed + twitter[::3]]
+    model = fit_linear(model, fitting.FOLLOWS, lessons)
     model = fit_cohesion(model, [hide_parents(batch) for batch in validation])
     return replace(model, seen=_keys(seen), seen_with_follows=_keys(followed))
 

@@ -22,6 +22,7 @@ _HOMES = {
     "compare": "trees.comparison",
     "convert": "corpus.reading",
     "demo": "demonstration",
+    "fan_chart": "reporting.fans",
     "generate": "synthetic",
     "inspect": "corpus.inspection",
     "read": "corpus.reading",
@@ -32,6 +33,7 @@ _HOMES = {
     "simulate": "spread.simulation",
     "spreaders": "trees.ranking",
     "watch": "collecting.watch",
+    "write_study": "reporting.study",
 }
 
 if not TYPE_CHECKING:

@@ -43,7 +43,7 @@ def shape(
         verdicts = compared.summary().sentences
         output.table(compared.table, found.rests_on, *verdicts, parents=found.model.name, by=by)
     else:
-        output.table(shapes.shape(found, draws), found.rests_on, parents=found.model.name)
+        output.table(shapes.shapes_by_size(found, draws), found.rests_on, parents=found.model.name)
 
 
 @command(app, "cascadence spreaders tweets.jsonl --follows follows.csv -o spreaders.csv")
@@ -61,7 +61,9 @@ def spreaders(
 
     output.check()
     found = choice.reconstruct(source.read())
-    output.table(ranking.spreaders(found, draws, top), found.rests_on, parents=found.model.name)
+    output.table(
+        ranking.spreader_frames(found, draws, top), found.rests_on, parents=found.model.name
+    )
 
 
 @command(

@@ -71,6 +71,8 @@ class Corpus(Summarised):
     provenance: Provenance = field(default_factory=Provenance)
     cut: datetime | None = None
     """The moment from which nothing is seen, if :meth:`between` set one."""
+    whole: "Corpus | None" = None
+    """A corpus in memory that this one is part of, whose index of follows serves here too."""
 
     @property
     def schema(self) -> pl.Schema:
@@ -139,7 +141,7 @@ class Corpus(Summarised):
             if "since" in edges.schema:
                 edges = edges.transform(partial(_keep, begun), "Selecting follows")
             events = self.partitions.transform(partial(_before, cut), "Selecting events")
-            corpus = replace(self, partitions=events, follow_edges=edges, cut=cut)
+            corpus = replace(self, partitions=events, follow_edges=edges, cut=cut, whole=None)
         if since is not None:
             corpus = corpus.where(pl.col("time") >= to_moment(since, "--since"))
         if corpus.partitions.rows == 0 < self.partitions.rows:
@@ -153,18 +155,22 @@ class Corpus(Summarised):
         """The whole cascades whose original's row meets the condition."""
         kept = pl.when(IS_ORIGINAL).then(condition.fill_null(False)).forward_fill()
         job = partial(_keep, kept)
-        return replace(self, partitions=self.partitions.transform(job, "Selecting cascades"))
+        return self._part(self.partitions.transform(job, "Selecting cascades"))
 
     def holding(self, condition: pl.Expr) -> "Corpus":
         """The whole cascades in which any event meets the condition."""
         job = partial(_keep, pl.col("root").is_in(pl.col("root").filter(condition).implode()))
-        return replace(self, partitions=self.partitions.transform(job, "Selecting cascades"))
+        return self._part(self.partitions.transform(job, "Selecting cascades"))
 
     def without_parents(self) -> "Corpus":
         """The corpus as it would be if the data named no parents."""
         if not self.census.recorded:
             return self
-        return replace(self, partitions=self.partitions.transform(_unlinked, "Hiding parents"))
+        return self._part(self.partitions.transform(_unlinked, "Hiding parents"))
+
+    def _part(self, partitions: Shards) -> "Corpus":
+        whole = None if self.partitions.on_disk else self.whole or self
+        return replace(self, partitions=partitions, whole=whole)
 
     def sample(self, events: int) -> "Corpus":
         """Whole cascades with about this many events, in memory; all of them if there are fewer.
@@ -188,8 +194,7 @@ class Corpus(Summarised):
                 held += np.bincount(buckets(roots), minlength=len(held))
             last = np.searchsorted(held.cumsum(), events)
             frames = [frame.filter(buckets(frame["root"]) <= last) for frame in self.partitions]
-        whole = Shard.keep(pl.concat(frames), None)
-        return replace(self, partitions=Shards([whole], self.partitions.workspace))
+        return self._part(Shards([Shard.keep(pl.concat(frames), None)], self.partitions.workspace))
 
     def map(
         self,
@@ -217,7 +222,7 @@ class Corpus(Summarised):
             for piece in self.partitions.pieces:
                 events = piece.load(schema)
                 kept = edges and not self.partitions.on_disk
-                graph = self._graph if kept else _graph_among(events, edges)
+                graph = (self.whole or self)._graph if kept else _graph_among(events, edges)
                 for rows, result in _map_batches(job, events, graph):
                     advance(rows)
                     yield result
@@ -226,10 +231,14 @@ class Corpus(Summarised):
     def _graph(self) -> "FollowGraph | None":
         return _graph_among(self.scan().select("user").collect(), self.follow_edges.pieces)
 
+    def keep(self, frames: Iterable[pl.DataFrame]) -> Shards:
+        """Hold what batches gave within the memory bound, to be regrouped or sorted."""
+        return Shards.collect(frames, self.partitions.workspace)
+
     def reduce(self, frames: Iterable[pl.DataFrame], key: str, *sums: pl.Expr) -> pl.DataFrame:
         """Group what batches gave by a key, within the memory bound, in no particular order."""
-        shards = Shards.collect(frames, self.partitions.workspace)
-        return pl.concat(shards.regroup(pl.col(key).hash(), partial(_group, key, sums), "Summing"))
+        job = partial(_group, key, sums)
+        return pl.concat(self.keep(frames).regroup(pl.col(key).hash(), job, "Summing"))
 
     def in_time_order(self, columns: Iterable[str]) -> Shards:
         """Events without placeholders as consecutive slices, by time, then originals, then id.
@@ -239,8 +248,7 @@ class Corpus(Summarised):
         names = dict.fromkeys(("id", "root", "time", "origin", *columns))
         schema = pl.Schema({name: self.schema[name] for name in names})
         frames = (piece.load(schema).filter(~IS_PLACEHOLDER) for piece in self.partitions.pieces)
-        shards = Shards.collect(frames, self.partitions.workspace)
-        return shards.regroup(pl.col("time"), _by_time, "Ordering by time")
+        return self.keep(frames).regroup(pl.col("time"), _by_time, "Ordering by time")
 
 
 def _keep(condition: pl.Expr, events: pl.DataFrame) -> pl.DataFrame:

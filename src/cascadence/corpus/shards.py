@@ -84,7 +84,8 @@ class Shards:
         return spool.close()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        return (piece.load(self.schema) for piece in self.pieces)
+        for piece in self.pieces:
+            yield piece.load(self.schema)
 
     def scan(self, schema: pl.Schema | None = None) -> pl.LazyFrame:
         """All rows. The query is valid only while this table is alive."""
@@ -122,6 +123,11 @@ class Shards:
         ranges = sorted({index for pieces in scattered for index in pieces})
         groups = [[pieces[index] for pieces in scattered if index in pieces] for index in ranges]
         return owner._gather(groups, function, label) if groups else self.transform(function, label)
+
+    def sort(self, *keys: pl.Expr) -> "Shards":
+        """The rows in rising order of the keys."""
+        key = pl.struct(key.alias(f"key {place}") for place, key in enumerate(keys))
+        return self.regroup(key, partial(_sorted, keys), "Sorting")
 
     def _gather(
         self, groups: Sequence[Sequence[Shard]], function: Transform, label: str
@@ -166,6 +172,10 @@ class Spool:
 def _delete(files: list[Path]) -> None:
     for file in files:
         file.unlink(missing_ok=True)
+
+
+def _sorted(keys: Sequence[pl.Expr], frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.sort(keys)
 
 
 def _scatter(

@@ -1,6 +1,6 @@
 """Ranking accounts by what they started and what they passed on, and how sure that is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,6 @@ from cascadence.base.compiled import Floats
 from cascadence.base.errors import require_at_least
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.follow_graph import AccountIndex
-from cascadence.corpus.shards import Shards
 from cascadence.trees.credit import Credit, credit_in_tree, held_reshares
 from cascadence.trees.intervals import addable, interval
 from cascadence.trees.links import Links
@@ -41,31 +40,43 @@ def spreaders(trees: Any, draws: int = DEFAULT_DRAWS, top: int = 10) -> pl.DataF
     >>> spreaders(chain).select("user", "originated", "downstream").rows()
     [('u2', 0, 1.0), ('u1', 2, 0.0), ('u3', 0, 0.0)]
     """
+    return pl.concat(spreader_frames(as_trees(trees), draws, top))
+
+
+def spreader_frames(trees: Trees, draws: int, top: int) -> Iterator[pl.DataFrame]:
+    """The rows of :func:`spreaders` in pieces that fit in memory. The first holds the leaders."""
     require_at_least("--draws", draws, 0)
     require_at_least("--top", top, 1)
-    trees = as_trees(trees)
     corpus = trees.corpus
-    others = rivals(trees) if draws else []
-    columns = ["name"] * corpus.has("name") + [c for rival in others for c in rival.model.columns]
-    job = partial(_expectations, [trees.link(), *(rival.link() for rival in others)])
-    follows = any("follows" in each.evidence for each in (trees, *others))
-    frames = corpus.map(job, "Crediting accounts", [*trees.model.columns, *columns], follows)
-    shards = Shards.collect(frames, corpus.partitions.workspace)
-    table = pl.concat(shards.regroup(pl.col("user").hash(), _total, "Summing by account"))
-    table = table.sort(*_ORDER, "user", descending=[True, True, True, False])
+    models = [trees, *(rivals(trees) if draws else [])]
+    columns = ["name"] * corpus.has("name") + [c for each in models for c in each.model.columns]
+    job = partial(_expectations, [each.link() for each in models])
+    follows = any("follows" in each.evidence for each in models)
+    accounts = (
+        corpus.keep(corpus.map(job, "Crediting accounts", columns, follows))
+        .regroup(pl.col("user").hash(), _total, "Summing by account")
+        .sort(*(-pl.col(name) for name in _ORDER), pl.col("user"))
+    )
 
-    def rank(column: str) -> pl.Expr:
-        return pl.col(column).rank("min", descending=True).cast(pl.Int64)
+    def ranker(column: str) -> Callable[[pl.DataFrame], pl.Series]:
+        rising = np.sort(-accounts.scan().select(column).collect().to_series().to_numpy())
+        return lambda rows: pl.Series(1 + np.searchsorted(rising, -rows[column].to_numpy()))
 
-    table = table.with_columns(rank=rank("downstream"))
-    if not draws:
-        return table
-    by_rivals = [f"downstream_{number}" for number in range(1, len(others) + 1)]
-    ranks = [pl.col("rank"), *map(rank, by_rivals)]
-    ranges = table.select(rank_best=pl.min_horizontal(ranks), rank_worst=pl.max_horizontal(ranks))
-    doubt = _doubt(trees, table["user"].head(LEADERS), draws, top).hstack(ranges.head(LEADERS))
-    unknown = doubt.clear(table.height - doubt.height)
-    return table.drop(by_rivals).hstack(pl.concat([doubt, unknown]))
+    credits = ["downstream", *(f"downstream_{number}" for number in range(1, len(models)))]
+    leaders = accounts.scan().head(max(LEADERS, top)).collect()
+    doubt = pl.DataFrame()
+    if draws:
+        ranks = np.array([ranker(column)(leaders) for column in credits])
+        doubt = _doubt(trees, leaders["user"], draws, top).with_columns(
+            rank_best=ranks.min(axis=0), rank_worst=ranks.max(axis=0)
+        )
+    rank = ranker("downstream")
+    yield leaders.drop(credits[1:]).with_columns(rank=rank(leaders)).hstack(doubt)
+    unknown = [pl.lit(None, kind).alias(name) for name, kind in doubt.schema.items()]
+    skip = leaders.height
+    for piece in accounts:
+        rest, skip = piece[skip:], max(skip - piece.height, 0)
+        yield rest.drop(credits[1:]).with_columns(rank(rest).alias("rank"), *unknown)
 
 
 def rivals(trees: Trees) -> list[Trees]:

@@ -36,8 +36,13 @@ def shape(trees: Any, draws: int = DEFAULT_DRAWS, carry: Sequence[str] = ()) -> 
     >>> shape(chain).select("size", "depth", pl.col("virality").round(3)).row(0)
     (3, 2.0, 1.333)
     """
-    table = pl.concat(shape_frames(as_trees(trees), draws, carry))
-    return table.sort("size", descending=True, maintain_order=True)
+    return pl.concat(shapes_by_size(as_trees(trees), draws, carry))
+
+
+def shapes_by_size(trees: Trees, draws: int, carry: Sequence[str] = ()) -> Iterator[pl.DataFrame]:
+    """The rows of :func:`shape`, in pieces that fit in memory."""
+    shapes = trees.corpus.keep(shape_frames(trees, draws, carry))
+    return iter(shapes.sort(-pl.col("size"), pl.col("root")))
 
 
 def shape_frames(trees: Trees, draws: int, carry: Sequence[str] = ()) -> Iterator[pl.DataFrame]:

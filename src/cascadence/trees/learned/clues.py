@@ -23,9 +23,9 @@ Singles = NDArray[np.float32]
 LINEAR_CLUES = {
     "as_known_source": 4,
     "as_known_child": 2,
-    "as_source": 2,
-    "as_child": 6,
-    "of_pairs": 8,
+    "as_source": 3,
+    "as_child": 8,
+    "of_pairs": 12,
 }
 _ONE_COLUMN = np.zeros(len(RATES), np.int64)
 
@@ -188,32 +188,49 @@ def _follows(batch: Cascades) -> tuple[Singles, Singles, Integers, Integers, Sin
 
     author = batch.spread(batch.accounts[batch.roots])
     follows_author = count(children, batch.accounts[sources] == author[sources]) > 0
-    options = np.diff(starts)
-    # How complete the edges are decides what the lack of one means.
-    coverage = _total(batch, options > 0) / batch.spread(batch.sizes)
+    options, size = np.diff(starts), batch.spread(batch.sizes)
+    # How complete the edges are decides what an edge, and the lack of one, means.
+    coverage = (_total(batch, options > 0) + 1) / (size + 1) - 0.5
+    author_coverage = (_total(batch, follows_author) + 0.5) / (size + 1) - 0.25
+    has_edges = _total(batch, options) > 0
     between = batch.position[sources] > 0
     children, sources = children[between], sources[between]
+    delay = batch.seconds[children] - batch.seconds[sources]
     fans = _log(count(sources))
-    sole_fans = _log(count(sources, ~follows_author[children] / options[children]))
-    as_source = [fans, sole_fans]
+    as_source = [
+        fans,
+        _log(count(sources, ~follows_author[children] / options[children])),
+        _log(count(sources, np.exp(-delay / 1800) / options[children])),
+    ]
     as_child = [
-        coverage > 0,
+        np.ones(len(batch)),
         coverage,
+        author_coverage,
         follows_author,
         follows_author * coverage,
+        follows_author * author_coverage,
         count(children) > 0,
-        (options == 0) * np.sqrt(_total(batch, follows_author) / batch.spread(batch.sizes)),
+        batch.previous >= 0,
     ]
+    counted = _total(batch, batch.counts("followers") > 0) > 1
     of_pairs = [
         np.ones(len(sources)),
-        coverage[children] - 0.5,
+        coverage[children],
+        author_coverage[children],
         follows_author[children],
+        (follows_author * author_coverage)[children],
         _log(options[children], 0),
         fans[sources] - 2,
         (_log(batch.position[children], 0) - 5) / 2,
-        (_log(batch.seconds[children] - batch.seconds[sources], 60) - 8) / 2,
-        (_log(batch.filled("followers")[sources]) - 7)
-        / 3
-        * (_total(batch, batch.counts("followers") > 0) > 1)[sources],
+        (_log(delay, 60) - 8) / 2,
+        (counted * (_log(batch.filled("followers")) - 7) / 3)[sources],
+        np.diff(children, append=-1) != 0,
+        batch.previous[children] >= 0,
     ]
-    return _table(as_source), _table(as_child), children, sources, _table(of_pairs)
+    return (
+        _table(as_source),
+        _table(as_child) * has_edges[:, None],
+        children,
+        sources,
+        _table(of_pairs),
+    )
