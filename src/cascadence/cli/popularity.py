@@ -125,6 +125,9 @@ def evaluate(
             "or all of them to a folder.",
         ),
     ] = None,
+    method: Annotated[
+        str | None, Option(metavar="default|paper", help="Only this one, and not both.")
+    ] = None,
     period: Annotated[str, Option(metavar="DURATION", help="The length of a test period.")] = "7d",
     folds: Annotated[
         int | None, Option(metavar="N", help="How many test periods.  [default: 4]")
@@ -137,6 +140,7 @@ def evaluate(
         Output(output=output).check()
     done = popularity.evaluate(
         source.read_all(),
+        method,
         period=period,
         folds=folds,
         since=source.since,

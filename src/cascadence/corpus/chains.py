@@ -15,12 +15,12 @@ ABSENT = "text:"
 """With the id of its first retweet, names an original that the data does not hold."""
 
 _LEADING = r"^(?:\s*RT\s+@\w+:?)+"
-# Everything up to the last marker that has words after it; the group is the account named.
-_MARKED = (
-    r"(?s)^(?:.*(?:(?:^|\W)(?:rt|mt|retweet|retweeting):?\s*|[“\"])@([\w.-]+)\s*[:：]"
-    r"|(?:.*\W)?(?:rt|mt):?\s*@(\w+)\s)\s*"
-)
-_VIA = r"[\s(\[|-]*\b(?:via|h/?t):?\s*@\w+[)\]]?"
+_RT = r"(?-u:\b)(?:rt|mt|retweet|retweeting):?\s*@"
+# Everything up to the end of the last marker.
+_MARKED = rf"(?s)^.*(?:{_RT}[\w.@-]+(?:\s*[:：]|\s)|[“\"]@[\w.@-]+:)\s*"
+# Mid-text and without a colon, as in "thanks for the RT @ann", a marker may be a mere word.
+_SURE = rf"^\W*{_RT}|@[\w.@-]+\s*[:：]"
+_VIA = r"(?-u:\b)(?:via|h/?t):?\s*@(\w+)"
 _LINKS_AND_QUOTES = r"\s*(?:https?://|pic\.twitter\.com/)[[:graph:]]*|[\"“”]"
 _CUT_END = r"(?:[[:graph:]]*\s?(?:…|\.\.\.)|\sh(?:t(?:t(?:ps?:?/?)?)?)?|&[a-z]*)$"
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "’": "'"}
@@ -46,7 +46,7 @@ def _body(lowered: pl.Expr) -> pl.Expr:
 
 def _gist(body: pl.Expr) -> pl.Expr:
     """The body without what clients add or rewrite: links, credits, quotes and a cut word."""
-    bare = body.str.replace_all(f"{_LINKS_AND_QUOTES}|{_VIA}", "")
+    bare = body.str.replace_all(rf"{_LINKS_AND_QUOTES}|[\s(\[|-]*{_VIA}[)\]]?", "")
     return bare.str.replace(_CUT_END, "").str.strip_chars()
 
 
@@ -127,20 +127,25 @@ def _loose_heads(rows: pl.LazyFrame) -> pl.DataFrame:
         )
         .with_columns(
             gist=_gist(body),
-            marked=(prefix != "").fill_null(False),
-            credit=body.str.extract(r"\b(?:via|h/?t):?\s*@(\w+)"),
+            sure=prefix.str.contains(_SURE).fill_null(False),
+            credit=body.str.extract(_VIA),
+        )
+        .with_columns(
+            marked=pl.col("sure")
+            | ((prefix != "") & (gist.str.len_chars() >= 2 * _KEY_LENGTH)).fill_null(False)
         )
         .select(
             "row",
             "id",
             "root",
             "time",
+            sure=pl.col("sure") | pl.col("declared"),
             gist=gist.fill_null(""),
             marked=_MARKED_ROW,
             key=_key(gist.str.head(_KEY_LENGTH), body != ""),
             body=body.hash(),
             author=_handle(pl.col("author").str.to_lowercase().str.strip_prefix("@")),
-            named=_handle(prefix.str.extract(r"@([\w.-]+)\W*$")),
+            named=_handle(prefix.str.extract(r"@([\w.@-]+)\W*$")),
             credit=_handle(credit),
             cut=(
                 (lowered.str.len_chars() >= _FULL_LENGTH) | body.str.contains(r"(?:…|\.\.\.)$")
@@ -161,7 +166,7 @@ def _loose_heads(rows: pl.LazyFrame) -> pl.DataFrame:
         table["root"].is_not_null().to_numpy(writable=True),
         *(table[name].to_numpy(writable=True) for name in names),
     )
-    return table.select("row", "id", "root", "marked", head=pl.Series(head))
+    return table.select("row", "id", "root", marked="sure", head=pl.Series(head))
 
 
 def _handle(name: pl.Expr) -> pl.Expr:
@@ -182,7 +187,13 @@ def _match(
     marked: Flags,
     cut: Flags,
 ) -> Integers:
-    """For each row, the row that begins its chain. Rows come by key, then time."""
+    """For each row, the row that begins its chain. Rows come by key, then time.
+
+    The latest candidate of the highest rank wins. By the account that the marker names: the same
+    body (7), the same gist (6), or a gist that one of the two has cut (5). By anyone: the same
+    body (4 and 3), the same gist (2) or a cut one (1). Words added or dropped at the end pass only
+    for the named account (2).
+    """
     head = np.empty(len(key), np.int64)
     heads = np.empty(len(key), np.int64)
     count = 0
@@ -197,7 +208,8 @@ def _match(
             length = starts[row + 1] - starts[row]
             for place in range(count - 1, max(count - _LOOK_BACK, 0) - 1, -1):
                 other = heads[place]
-                by_source = source != 0 and source == (named if marked[other] else author)[other]
+                origin = named[other] if marked[other] else author[other]
+                by_source = source != 0 and source == origin
                 # Two people who credit the same outlet did not reshare each other.
                 if not marked[row] and not by_source and credit[other] == source:
                     continue

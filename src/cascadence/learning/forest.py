@@ -44,7 +44,7 @@ class Forest:
         return cls(pl.DataFrame(nodes, names, orient="row"))
 
     @cached_property
-    def _arrays(self) -> tuple[np.ndarray, ...]:
+    def _arrays(self) -> tuple[Integers, Integers, Integers, Floats, Integers]:
         nodes = self.nodes
         roots = np.flatnonzero(nodes["parent"].to_numpy() < 0)
         leaf = (nodes["left"] == nodes["right"]).to_numpy()
@@ -74,7 +74,7 @@ class Forest:
 
     def _sum_leaves(self, features: np.ndarray, values: Floats) -> Floats:
         sums = np.zeros((len(features), values.shape[1]))
-        rows = np.require(features, np.float32, "CW")
+        rows = np.require(features, np.float32, ["C", "W"])
         _descend(*self._arrays, rows, np.array(values), sums, np.empty(_BLOCK, np.uint32))
         return sums
 

@@ -28,6 +28,8 @@ RECORD = np.dtype(
         ("slow", "f4"),
     ]
 )
+# A 32-bit float can count no further, so the sums are halved here and keep their ratios.
+_LARGEST_COUNT = 2**24
 
 
 def look_up(table: pl.DataFrame, keys: Keys, missing: Any) -> dict[str, np.ndarray]:
@@ -55,6 +57,10 @@ class Fading:
 
 class Ledger:
     """Results depend on the order of entries alone, not on how they are divided among calls."""
+
+    _records: np.ndarray
+    _index: Integers
+    _count: int
 
     def __init__(self, fading: Fading, stored: pl.DataFrame | None = None) -> None:
         self.fading = fading
@@ -189,6 +195,11 @@ def _replay(
         )
         record["fast"] = record["fast"] * np.exp(-gap / fast) + 1
         record["slow"] = record["slow"] * np.exp(-gap / slow) + 1
+        if record["count"] == _LARGEST_COUNT:
+            record["count"] /= 2
+            record["positive"] /= 2
+            record["total"] /= 2
+            record["squares"] /= 2
         if tag != 0:
             record["tag"] = tag
     return count

@@ -22,9 +22,8 @@ def softmax(scores: Floats) -> Floats:
 def linear_scores(blocks: Sequence[Any], weights: Floats) -> Floats:
     """A row for each class above 0."""
     parts = np.split(weights, np.cumsum([block.shape[1] for block in blocks[:-1]]))
-    return np.asarray(
-        sum(block @ part for block, part in zip(blocks, parts, strict=True)).T, order="C"
-    )  # type: ignore[union-attr]
+    terms = [block @ part for block, part in zip(blocks, parts, strict=True)]
+    return np.ascontiguousarray(np.sum(terms, axis=0).T)
 
 
 def fit_logistic(

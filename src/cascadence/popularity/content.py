@@ -15,9 +15,8 @@ from cascadence.learning.logistic import sigmoid
 from cascadence.learning.metrics import Ranking, bootstrap_interval
 from cascadence.popularity.boosted import grow
 from cascadence.popularity.examples import TIME, Examples, at_most, gather, known_by, sampling_note
-from cascadence.popularity.features import NAMES, columns, family, reason_numbers
+from cascadence.popularity.features import NAMES, columns, family, reason_numbers, spell_reasons
 from cascadence.popularity.messages import seconds, stream, time_span, timestamp
-from cascadence.popularity.scoring import spell_reasons
 from cascadence.popularity.target import PAPER_EDGES, Target
 
 POSTS = ~pl.col("reshare")
@@ -177,5 +176,7 @@ def _promising(recent: Examples, both: Forest) -> pl.DataFrame:
     features = recent.features[:, columns(_SIDES["both"])]
     scores = both.predict(features)
     best = np.argsort(-scores, kind="stable")[:_PROMISING]
-    reasons = spell_reasons(both.explain(features[best], reason_numbers(_SIDES["both"])))
+    reasons = spell_reasons(
+        both.explain(features[best], reason_numbers(_SIDES["both"])), np.zeros(len(best), bool)
+    )
     return recent.table[best].select("id", p_reshared=sigmoid(scores[best]), reasons=reasons)

@@ -11,14 +11,18 @@ import numpy as np
 import polars as pl
 
 from cascadence.base.display import Summarised, Summary
-from cascadence.base.errors import InsufficientDataError, SettingError, require_at_least
+from cascadence.base.errors import (
+    InsufficientDataError,
+    SettingError,
+    require_at_least,
+    require_choice,
+)
 from cascadence.base.progress import tracked
 from cascadence.base.units import Duration, Moment, counted, spell_duration, to_seconds
 from cascadence.corpus.corpus import Corpus
 from cascadence.corpus.reading import as_corpus
 from cascadence.corpus.shards import Shards
 from cascadence.learning.metrics import reliability
-from cascadence.popularity import trials
 from cascadence.popularity.boosted import Boosted
 from cascadence.popularity.content import MOST_POSTS, POSTS, Comparison, weigh_sides
 from cascadence.popularity.examples import (
@@ -32,7 +36,9 @@ from cascadence.popularity.examples import (
 )
 from cascadence.popularity.folds import PAPER_FOLDS, period_starts
 from cascadence.popularity.messages import seconds, spell_time, stream, time_span, timestamp
+from cascadence.popularity.model import METHODS
 from cascadence.popularity.target import PAPER_EDGES, Target
+from cascadence.popularity.trials import DEFAULT, WHOLE_PAPER, Fold, paper_trials
 
 _MOST_IN_PERIODS = 375_000
 _MOST_BEFORE = 175_000
@@ -52,7 +58,7 @@ class Evaluation(Summarised):
     folds: pl.DataFrame
     """``binary`` for each test period."""
     calibration: pl.DataFrame
-    """The default method's predicted and observed shares, in bands."""
+    """Predicted and observed shares, in bands, for the last method of ``binary``."""
     top: pl.DataFrame
     """The paper's Table 1: the most reshared messages."""
     distribution: pl.DataFrame
@@ -71,15 +77,14 @@ class Evaluation(Summarised):
             "first_average_precision": "AP, first messages",
             "calibration_error": "calibration error",
         }
+        binary = self.binary.rename(short)
         empty = pl.when(pl.col("messages") == 0).then(pl.lit(" (empty)")).otherwise(pl.lit(""))
+        classes = self.classes.with_columns(pl.col("reshares") + empty)
+        classes = classes.rename({"average_precision": "default AP, this or more"}, strict=False)
         tables = {
-            "Will it be reshared? (the paper's Table 2; AP is average precision)": self.binary.rename(
-                short
-            ),
-            "Accuracy for each class of volume (Table 2)": self.classes.with_columns(
-                pl.col("reshares") + empty
-            ).rename({"average_precision": "default AP, this or more"}),
-            "Calibration of the default method": self.calibration,
+            "Will it be reshared? (the paper's Table 2; AP is average precision)": binary,
+            "Accuracy for each class of volume (Table 2)": classes,
+            f"Calibration ({binary['method'][-1]})": self.calibration,
             "The most reshared messages (Table 1)": self.top.head(5).drop("id"),
             "Messages by reshares, in bins of ten (Figure 1)": self.distribution.head(5),
         }
@@ -93,6 +98,7 @@ class Evaluation(Summarised):
 
 def evaluate(
     data: Any,
+    method: str | None = None,
     *,
     period: Duration = "7d",
     folds: int | None = None,
@@ -108,6 +114,7 @@ def evaluate(
     all that came before. Training labels are as of the start of the test period.
 
     Args:
+        method: Only ``"paper"`` or only ``"default"``, and not both.
         period: The length of each test period.
         folds: How many. The default is four, or as many as the data allows.
         since: The earliest start of a test period. Without ``until``, the first begins here.
@@ -115,6 +122,8 @@ def evaluate(
         horizon: As in :func:`fit`.
         classes: As in :func:`fit`.
     """
+    if method is not None:
+        require_choice("--method", method, METHODS)
     length = to_seconds(period, "--period")
     require_at_least("--folds", 1 if folds is None else folds, 1)
     corpus = as_corpus(data).between(until=until)
@@ -122,67 +131,78 @@ def evaluate(
     starts = _choose_periods(corpus, target, length, folds, since)
     messages = stream(corpus, target, starts)
     # A test may use a total that is of a later time: only learning must not.
-    scorable = (
-        pl.col("count").is_not_null() if target.totals else known_by(target, time_span(messages)[1])
-    )
+    scorable = known_by(target, np.inf if target.totals else time_span(messages)[1])
     examples, sampling = _sample(corpus, messages, target, scorable, starts, length)
+    if method == "paper":
+        examples.require_text("The paper's method")
 
-    binary, volume, truths, chances = [], [], [], []
-    for fold, start in tracked(enumerate(starts), "Evaluating folds", len(starts)):
+    def run(fold: int, start: float) -> Fold:
         past, label = known_by(target, start) & (start > TIME), f"count_{fold}"
-        test = examples.where(scorable & TIME.is_between(start, start + length, "left"))
         week = examples.where(past & (start - length <= TIME), label)
         week.require_both_outcomes(target, f"messages in the period before {spell_time(start)}")
+        test = examples.where(scorable & TIME.is_between(start, start + length, "left"))
         if not len(test):
             raise InsufficientDataError(
                 f"No message in the period from {spell_time(start)} has a known outcome. Choose "
                 "other periods with --since or --until, or a shorter --horizon."
             )
-        scores = trials.paper_trials(week, test, target, seed) if week.has_text else {}
-        default = Boosted.fit(examples.where(past, label, MOST_TO_FIT), target, seed)
-        scores[trials.DEFAULT] = default.probabilities(test)
-        about = {"fold": spell_time(start), "messages": len(test), "share": test.reshared.mean()}
-        binary += [about | row for row in trials.binary_scores(test, scores, default.threshold)]
-        volume += trials.class_scores(test, scores, default.threshold, target)
-        truths.append(test.reshared)
-        chances.append(1 - scores[trials.DEFAULT][:, 0])
+        with_paper = method != "default" and examples.has_text
+        chances, threshold = paper_trials(week, test, target, seed) if with_paper else {}, np.nan
+        if method != "paper":
+            default = Boosted.fit(examples.where(past, label, MOST_TO_FIT), target, seed)
+            chances[DEFAULT], threshold = default.probabilities(test), default.threshold
+        return Fold(test.table, chances, threshold)
 
-    truth = np.concatenate(truths)
+    done = [run(*fold) for fold in tracked(enumerate(starts), "Evaluating folds", len(starts))]
+    truth = np.concatenate([fold.counts > 0 for fold in done])
+    chances = np.concatenate(
+        [fold.reshared(WHOLE_PAPER if method == "paper" else DEFAULT) for fold in done]
+    )
     notes = [
-        f"{counted(len(starts), 'test period')} of {spell_duration(length)} from {spell_time(starts[0])} UTC: "
-        f"{counted(len(truth), 'message')}, {truth.mean():.1%} of them reshared. The label is {target.describe()}.",
+        f"{counted(len(starts), 'test period')} of {spell_duration(length)} from "
+        f"{spell_time(starts[0])} UTC: {counted(len(truth), 'message')}, {truth.mean():.1%} of "
+        f"them reshared. The label is {target.describe()}.",
         *sampling,
     ]
     if folds is None and len(starts) < PAPER_FOLDS:
-        notes.append(
-            "The data is too short for the paper's four folds; a shorter --period gives more."
-        )
-    content = None
-    try:
-        training = examples.where(
-            POSTS & known_by(target, starts[0]) & (starts[0] > TIME), "count_0", MOST_POSTS
-        )
-        content, _ = weigh_sides(
-            training, examples.where(POSTS & scorable & (starts[0] <= TIME)), target, seed, []
-        )
-    except InsufficientDataError as lack:
-        notes.append(f"Text and account were not compared. {lack}")
+        notes.append("The data is too short for four folds; a shorter --period gives more.")
     if not examples.has_text:
-        notes.append("The paper's variants need text too, and are left out.")
-    by_fold = pl.DataFrame(binary).fill_nan(None)
+        notes.append("The paper's variants need text, and are left out.")
+    content = None
+    if method != "paper":
+        earlier = POSTS & known_by(target, starts[0]) & (starts[0] > TIME)
+        training = examples.where(earlier, "count_0", MOST_POSTS)
+        test = examples.where(POSTS & scorable & (starts[0] <= TIME))
+        try:
+            content, _ = weigh_sides(training, test, target, seed, [])
+        except InsufficientDataError as lack:
+            notes.append(f"Text and account were not compared. {lack}")
     return Evaluation(
-        by_fold.drop("fold", "messages", "share").group_by("method", maintain_order=True).mean(),
-        pl.DataFrame(volume)
-        .fill_nan(None)
-        .group_by("class", "reshares", maintain_order=True)
-        .agg(pl.sum("messages"), pl.exclude("messages").mean()),
-        by_fold,
-        reliability(truth, np.concatenate(chances)),
+        *_tabulate(done, starts, target),
+        reliability(truth, chances),
         _top(messages),
         _distribution(messages, scorable),
         content,
         notes,
     )
+
+
+def _tabulate(
+    folds: list[Fold], starts: list[float], target: Target
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    each = pl.DataFrame(
+        {"fold": spell_time(start), **row}
+        for start, fold in zip(starts, folds, strict=True)
+        for row in fold.binary_scores()
+    ).fill_nan(None)
+    binary = each.drop("fold", "messages", "share").group_by("method", maintain_order=True).mean()
+    classes = (
+        pl.DataFrame(row for fold in folds for row in fold.class_scores(target))
+        .fill_nan(None)
+        .group_by("class", "reshares", maintain_order=True)
+        .agg(pl.sum("messages"), pl.exclude("messages").mean())
+    )
+    return binary, classes, each
 
 
 def _choose_periods(
@@ -193,7 +213,8 @@ def _choose_periods(
     if target.unknown_for >= length:
         raise SettingError(
             f"An outcome takes {spell_duration(target.unknown_for)} to be known, so a period of "
-            f"{spell_duration(length)} holds none to learn from. Give a longer --period or a shorter --horizon."
+            f"{spell_duration(length)} holds none to learn from. Give a longer --period or a "
+            "shorter --horizon."
         )
     begin = None if since is None else timestamp(since, "--since")
     end = corpus.cut.timestamp() if corpus.cut else None
@@ -208,7 +229,7 @@ def _sample(
     starts: list[float],
     length: float,
 ) -> tuple[Examples, list[str]]:
-    """Each period is thinned by itself, so that later rows do not change what a fold learns from."""
+    """Each period is thinned by itself, so later rows do not change what a fold learns from."""
     bounds = [starts[0] - length, *starts, starts[-1] + length]
     each = _MOST_IN_PERIODS // (len(starts) + 1)
     parts = [at_most(messages, scorable & (bounds[0] > TIME), _MOST_BEFORE)]

@@ -64,16 +64,12 @@ class Examples:
         """Refuse what nothing can be learnt from. ``which`` names the messages in a plural."""
         reshared = int(self.reshared.sum())
         if len(self) < _LEAST_MESSAGES:
-            wait = target.unknown_for
-            waiting = (
-                f" A message counts once the data runs {spell_duration(wait)} past it."
-                if wait
-                else ""
-            )
+            wait = spell_duration(target.unknown_for)
+            remedy = f", or a shorter --horizon: an outcome takes {wait} to be known"
             raise InsufficientDataError(
                 f"Too few {which} have a known outcome: {len(self):,}, where at least "
-                f"{_LEAST_MESSAGES} are needed.{waiting} Give more messages, a longer period or a "
-                "shorter --horizon."
+                f"{_LEAST_MESSAGES} are needed. Give more messages or a longer period"
+                f"{remedy if target.unknown_for else ''}."
             )
         if reshared < _LEAST_OF_A_CLASS:
             raise InsufficientDataError(
@@ -83,9 +79,9 @@ class Examples:
             )
         if len(self) - reshared < _LEAST_OF_A_CLASS:
             raise InsufficientDataError(
-                f"Of the {len(self):,} {which}, {len(self) - reshared or 'none'} went without a reshare, and "
-                f"each class needs at least {_LEAST_OF_A_CLASS}. Give data that also holds posts "
-                "which nobody reshared."
+                f"Of the {len(self):,} {which}, {len(self) - reshared or 'none'} went without a "
+                f"reshare, and each class needs at least {_LEAST_OF_A_CLASS}. Give data that also "
+                "holds posts which nobody reshared."
             )
 
     def require_text(self, purpose: str) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
-from cascadence.base.compiled import Floats
+from cascadence.base.compiled import Flags, Floats
 from cascadence.formats.schema import COUNTS
 from cascadence.learning.ledger import Fading
 from cascadence.popularity.graph import MEASURES
@@ -58,6 +59,7 @@ REASONS = {
 
 # Twitter counts every link as this long, and a retweet that passes the limit is cut.
 _LINK_LENGTH = 23
+_SHOWN_REASONS = 3
 
 
 def family(name: str) -> str:
@@ -68,6 +70,24 @@ def reason_numbers(names: Sequence[str]) -> np.ndarray:
     """For each feature, the place of its reason in ``REASONS``."""
     places = {each: at for at, families in enumerate(REASONS.values()) for each in families}
     return np.array([places[family(name)] for name in names])
+
+
+def spell_reasons(effects: Floats, reshare: Flags) -> pl.Series:
+    """The largest effects on each row's log odds, in words and as factors on the odds."""
+    # That a post is no retweet holds for every post, and explains nothing to its author.
+    of_retweets = reason_numbers(["chain", "source_own"])
+    effects = effects.copy()
+    effects[np.ix_(~reshare, of_retweets)] = 0
+    order = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :_SHOWN_REASONS]
+    factors = np.exp(np.take_along_axis(effects, order, axis=1))
+    names = list(REASONS)
+    spelt = (
+        "; ".join(
+            f"{names[reason]} (odds x{factor:.2f})" for reason, factor in zip(*row, strict=True)
+        )
+        for row in zip(order.tolist(), factors.tolist(), strict=True)
+    )
+    return pl.Series("reasons", spelt, pl.String)
 
 
 def columns(names: Sequence[str]) -> list[int]:

@@ -41,9 +41,9 @@ def period_starts(
     steps = steps[:wanted] if since is not None and until is None else steps[-wanted:]
     if len(steps) < (folds or 1):
         raise InsufficientDataError(
-            f"The evaluation needs {counted(folds or 1, 'test period')} of {spell_duration(period)}, "
-            f"with one before to train on. The data runs from {spell_time(first)} to "
-            f"{spell_time(last)} UTC, which gives {len(steps)}. Give more data, a shorter "
-            "--period, or fewer --folds."
+            f"The evaluation needs {counted(folds or 1, 'test period')} of "
+            f"{spell_duration(period)}, with one before to train on. The data runs from "
+            f"{spell_time(first)} to {spell_time(last)} UTC, which gives {len(steps)}. Give more "
+            "data, a shorter --period, or fewer --folds."
         )
     return [origin + step * period for step in steps]

@@ -226,7 +226,7 @@ class History:
 
 
 def _addressees(step: _Step, text: Reading) -> tuple[Keys, list[Keys]]:
-    """The handle that each message reshares; and the other accounts that it reshares or mentions."""
+    """The handle that each message reshares; and the others that it reshares or mentions."""
     reshare = step["reshare"]
     named = np.where(step["source_handle"] != NOBODY, step["source_handle"], text.keys["named"])
     named = np.where(reshare, named, NOBODY)

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from cascadence.base.compiled import Floats, Integers, Keys
+from cascadence.base.compiled import Flags, Floats, Integers, Keys
 from cascadence.base.errors import InsufficientDataError
 from cascadence.base.hashing import stable_hash
 from cascadence.base.progress import progress
@@ -115,7 +115,6 @@ def _describe(
     reshare = batch.position > 0
     # A recorded link can put an original after its reshare, which then knows nothing of it.
     visible = reshare & ~batch.placeholder[root] & (~observed[root] | (time[root] <= time))
-    before = (observed & reshare).cumsum() - (observed & reshare)
     chain = batch.keys(0) if open_chains is None else _continued(batch, time, open_chains)
     messages = events.select(
         "id",
@@ -127,7 +126,7 @@ def _describe(
         handle=handle,
         chain=batch.spread(chain),
         reshare=reshare,
-        later=(before > before[root]) | (visible & observed[root]),
+        later=_has_earlier(batch, np.where(observed, time, np.inf)),
         source=np.where(visible, account[root], NOBODY),
         source_handle=np.where(visible, handle[root], NOBODY),
         age=np.where(visible, time - time[root], np.nan).clip(0).astype(np.float32),
@@ -147,13 +146,21 @@ def _describe(
     return messages.filter(observed)
 
 
+def _has_earlier(batch: Cascades, time: Floats) -> Flags:
+    earliest = time == batch.spread(np.minimum.reduceat(time, batch.roots))
+    rows = np.arange(len(batch))
+    first = np.minimum.reduceat(np.where(earliest, rows, len(batch)), batch.roots)
+    return np.asarray(rows != batch.spread(first))
+
+
 def _horizon_ends(batch: Cascades, horizon: float | None) -> Integers:
     """For each event, the row after the last one of its chain within the horizon."""
     if horizon is None:
         return batch.spread(batch.offsets[1:])
     # Complex numbers sort by their real part, then their imaginary part.
     places = batch.spread(batch.roots) + 1j * np.round(batch.seconds * 1e6)
-    return np.searchsorted(places, places + 1j * round(horizon * 1e6), side="right")
+    limits = places + 1j * np.round(horizon * 1e6)
+    return np.asarray(np.searchsorted(places, limits, side="right"))
 
 
 def _continued(batch: Cascades, time: Floats, known: OpenChains) -> Keys:

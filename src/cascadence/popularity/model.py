@@ -78,9 +78,11 @@ class PopularityModel(StoredModel):
             {"class": range(len(names)), "reshares": names, "messages": self.class_sizes}
         )
         sentences = [
-            f"Popularity model ({self.method} method), fitted on {counted(sum(self.class_sizes), 'message')} "
-            f"with history to {spell_time(self.history.end)} UTC.",
-            f"It predicts {self.target.describe()}. Expect a reshare from p_reshared {self.threshold:.2f}.",
+            f"Popularity model ({self.method} method), fitted on "
+            f"{counted(sum(self.class_sizes), 'message')} with history to "
+            f"{spell_time(self.history.end)} UTC.",
+            f"It predicts {self.target.describe()}.",
+            f"Expect a reshare from p_reshared {self.threshold:.2f}.",
             *self.notes,
         ]
         facts = {
@@ -136,14 +138,9 @@ def fit(
     sizes = np.bincount(target.classes(examples.counts), minlength=len(target.edges) + 1).tolist()
     empty = [name for name, size in zip(target.class_names, sizes, strict=True) if not size]
     notes = sampling_note(len(examples), labelled)
-    if empty:
-        notes.append(
-            f"No message had {' or '.join(empty)} reshares, so such a class is empty and gets no probability."
-        )
-    if method == "default" and not examples.has_text:
-        notes.append(
-            "The data has no text, so only accounts and timing count. A text column would add the words."
-        )
+    notes += [f"No message had {name} reshares: the class is empty and gets 0." for name in empty]
+    if not examples.has_text:
+        notes.append("The data has no text, so words play no part. A text column would add them.")
     open_chains = None
     if corpus.provenance.chained_by_text and not target.totals:
         open_chains = OpenChains.of(

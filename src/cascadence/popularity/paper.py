@@ -20,7 +20,7 @@ FAMILIES = {
     "structure": ("graph.pagerank", "graph.clustering", "graph.reciprocal"),
     "retweet_before": ("chain.earlier",),
     "user_retweet": ("retweeted.count",),
-    "temporal": ("chain.age", "chain.idle", "chain.mean_gap", "retweeted.mean"),
+    "temporal": ("chain.age", "chain.idle", "chain.mean_gap", "chain.count", "retweeted.mean"),
     "activity": ("activity.count", "activity.slow", "activity.mean"),
 }
 BEST_SET = ("tfidf", "topics", "degree", "retweet_before", "user_retweet")
@@ -31,7 +31,7 @@ Design = dict[str, Any]
 
 
 def _logs(examples: Examples) -> Floats:
-    return np.log1p(examples.features[:, columns(_NAMES)].clip(0), dtype=np.float64)
+    return np.log1p(examples.features[:, columns(_NAMES)].clip(0).astype(np.float64))
 
 
 @dataclass(frozen=True)

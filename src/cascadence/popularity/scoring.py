@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cascadence.base.compiled import Floats
 from cascadence.base.errors import InsufficientDataError, SettingError
 from cascadence.base.files import PathLike
 from cascadence.base.threads import in_threads
@@ -19,7 +18,7 @@ from cascadence.corpus.shards import Shards
 from cascadence.formats.schema import COUNTS
 from cascadence.learning.ledger import NOBODY, look_up
 from cascadence.popularity.examples import TIME, Examples
-from cascadence.popularity.features import REASONS
+from cascadence.popularity.features import spell_reasons
 from cascadence.popularity.history import History, Knowledge
 from cascadence.popularity.messages import (
     account_keys,
@@ -31,9 +30,6 @@ from cascadence.popularity.messages import (
 )
 from cascadence.popularity.model import PopularityModel
 from cascadence.popularity.tokens import handle_keys, read_text
-
-_SHOWN_REASONS = 3
-_LEAST_EFFECT = 0.03
 
 _log = logging.getLogger("cascadence")
 
@@ -128,7 +124,8 @@ def predictions(
 def given_model(model: PopularityModel | PathLike | None) -> PopularityModel:
     if model is None:
         raise SettingError(
-            "No model was given. Make one with `cascadence popularity fit`, and name it with --model."
+            "No model was given. Make one with `cascadence popularity fit`, and name it with "
+            "--model."
         )
     return PopularityModel.given(model)
 
@@ -190,23 +187,7 @@ def _score(model: PopularityModel, reasons: bool, known: Knowledge) -> pl.DataFr
     columns = {"id": known.messages["id"], "p_reshared": 1 - chances[:, 0]}
     columns |= {f"p_class_{number}": column for number, column in enumerate(chances.T)}
     if reasons:
-        columns["reasons"] = spell_reasons(model.scorer.effects(examples))
-    return pl.DataFrame(columns)
-
-
-def spell_reasons(effects: Floats) -> pl.Series:
-    """The largest effects in each row, as factors on the odds of a reshare."""
-    order = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :_SHOWN_REASONS]
-    sizes = np.take_along_axis(effects, order, axis=1)
-    names = pl.Series(list(REASONS))
-    parts = [
-        pl.when(pl.Series((np.abs(size) >= _LEAST_EFFECT) | (rank == 0))).then(
-            pl.format(
-                "{} (odds x{})",
-                pl.lit(names.gather(reason)),
-                pl.lit(pl.Series(np.exp(size))).round_sig_figs(3).round(2),
-            )
+        columns["reasons"] = spell_reasons(
+            model.scorer.effects(examples), known.messages["reshare"].to_numpy()
         )
-        for rank, (reason, size) in enumerate(zip(order.T, sizes.T, strict=True))
-    ]
-    return pl.select(reasons=pl.concat_str(parts, separator="; ", ignore_nulls=True)).to_series()
+    return pl.DataFrame(columns)

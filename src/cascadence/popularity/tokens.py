@@ -168,7 +168,7 @@ def _read(
             linked = False
             while at < end and kind != _SYMBOL and kind != _UNSPACED:
                 point = points[at] % _CHARACTERS
-                joined = at + 2 < end and classes[points[at + 1] % _CHARACTERS] >= _LETTER
+                joined = at + 1 < end and classes[points[at + 1] % _CHARACTERS] >= _LETTER
                 if classes[point] >= _LETTER or (kind == _AT and classes[point] == _UNSPACED):
                     style[row, classes[point]] += not linked
                 elif point == 58 and at + 2 < end and points[at + 1] == 47 and not linked:  # "://"
@@ -179,7 +179,7 @@ def _read(
                 word = (word ^ np.uint64(lower[point])) * _PRIME
                 at += 1
             key = scramble(word)
-            marker = previous == _RT or previous == _MT
+            marker = previous in (_RT, _MT)
             previous = word
             if linked:
                 while at < end and 32 < points[at] < 127:

@@ -1,9 +1,11 @@
 """One fold of an evaluation: each method fitted on the past and scored on the next period."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from cascadence.base.compiled import Floats
 from cascadence.base.threads import in_threads
@@ -17,14 +19,14 @@ def _without(family: str) -> tuple[str, ...]:
     return tuple(name for name in BEST_SET if name != family)
 
 
-RETWEET_BEFORE, DEFAULT = "Retweet Before", "Default"
+RETWEET_BEFORE, WHOLE_PAPER, DEFAULT = "Retweet Before", "Paper's method, all features", "Default"
 BINARY = {
     "TF-IDF": ("tfidf",),
     "Paper's method": BEST_SET,
     "Without User Retweet": _without("user_retweet"),
     "Without degree distribution": _without("degree"),
     "Without Retweet Before": _without("retweet_before"),
-    "Paper's method, all features": EVERY_FAMILY,
+    WHOLE_PAPER: EVERY_FAMILY,
 }
 VOLUME = {
     "best_set": BEST_SET,
@@ -52,48 +54,58 @@ def paper_trials(
     return dict(zip(names, in_threads(trial, names), strict=True))
 
 
-def binary_scores(
-    test: Examples, chances: dict[str, Floats], threshold: float
-) -> Iterator[dict[str, Any]]:
-    """``threshold`` is the default method's."""
-    truth, first = test.reshared, test.table["first"].to_numpy()
-    scores = {RETWEET_BEFORE: 1.0 - first}
-    scores |= {name: 1 - chances[name][:, 0] for name in (*BINARY, DEFAULT) if name in chances}
-    for name, score in scores.items():
-        chosen = score >= (threshold if name == DEFAULT else THRESHOLD)
-        precision, recall, f1 = metrics.precision_recall_f1(truth, chosen)
-        yield {
-            "method": name,
-            "precision": precision,
-            "recall": recall,
-            "f1": f1,
-            "average_precision": metrics.average_precision(truth, score),
-            "first_average_precision": metrics.average_precision(truth[first], score[first]),
-            "calibration_error": np.nan
-            if name == RETWEET_BEFORE
-            else metrics.calibration_error(truth, score),
-        }
+@dataclass(frozen=True)
+class Fold:
+    test: pl.DataFrame
+    chances: dict[str, Floats]
+    """By method: a row for each test message, a column for each class."""
+    threshold: float
+    """The default method's."""
 
+    @property
+    def counts(self) -> Floats:
+        return self.test["count"].to_numpy()
 
-def class_scores(
-    test: Examples, chances: dict[str, Floats], threshold: float, target: Target
-) -> Iterator[dict[str, Any]]:
-    """As in the paper, a class's accuracy is the share of its messages that were put in it."""
-    classes, default = target.classes(test.counts), chances[DEFAULT]
-    picks = {name: chances[name].argmax(axis=1) for name in VOLUME if name in chances}
-    picks["default"] = np.where(
-        1 - default[:, 0] >= threshold, 1 + default[:, 1:].argmax(axis=1), 0
-    )
-    for number, name in enumerate(target.class_names):
-        members = classes == number
-        reached = metrics.average_precision(classes >= number, default[:, number:].sum(axis=1))
-        yield {
-            "class": number,
-            "reshares": name,
-            "messages": int(members.sum()),
-            **{
-                key: (pick[members] == number).mean() if members.any() else np.nan
-                for key, pick in picks.items()
-            },
-            "average_precision": reached if number else np.nan,
-        }
+    def reshared(self, method: str) -> Floats:
+        return 1 - self.chances[method][:, 0]
+
+    def binary_scores(self) -> Iterator[dict[str, Any]]:
+        truth, first = self.counts > 0, self.test["first"].to_numpy()
+        scores = {RETWEET_BEFORE: 1.0 - first}
+        scores |= {name: self.reshared(name) for name in self.chances if name not in VOLUME}
+        for name, score in scores.items():
+            chosen = score >= (self.threshold if name == DEFAULT else THRESHOLD)
+            precision, recall, f1 = metrics.precision_recall_f1(truth, chosen)
+            error = np.nan if name == RETWEET_BEFORE else metrics.calibration_error(truth, score)
+            yield {
+                "method": name,
+                "precision": precision,
+                "recall": recall,
+                "f1": f1,
+                "average_precision": metrics.average_precision(truth, score),
+                "first_average_precision": metrics.average_precision(truth[first], score[first]),
+                "calibration_error": error,
+                "messages": len(truth),
+                "share": truth.mean(),
+            }
+
+    def class_scores(self, target: Target) -> Iterator[dict[str, Any]]:
+        """As in the paper, a class's accuracy is the share of its messages that were put in it."""
+        classes, default = target.classes(self.counts), self.chances.get(DEFAULT)
+        picks = {name: self.chances[name].argmax(axis=1) for name in VOLUME if name in self.chances}
+        if default is not None:
+            likeliest = 1 + default[:, 1:].argmax(axis=1)
+            picks["default"] = np.where(self.reshared(DEFAULT) >= self.threshold, likeliest, 0)
+        for number, name in enumerate(target.class_names):
+            members = classes == number
+            row: dict[str, Any] = {
+                "class": number,
+                "reshares": name,
+                "messages": int(members.sum()),
+            }
+            for method, pick in picks.items():
+                row[method] = (pick[members] == number).mean() if members.any() else np.nan
+            if default is not None:
+                reached = metrics.average_precision(classes >= number, default[:, number:].sum(1))
+                row["average_precision"] = reached if number else np.nan
+            yield row

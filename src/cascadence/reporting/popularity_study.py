@@ -43,7 +43,7 @@ def distribution_chart(evaluation: Evaluation) -> Chart:
 
 def evaluation_page(evaluation: Evaluation) -> Page:
     calibration = lines(
-        "Calibration of the default method",
+        f"Calibration ({evaluation.binary['method'][-1]})",
         evaluation.calibration,
         Axis("predicted", "Predicted chance", format="%"),
         Axis("observed", "Share reshared", format="%"),
