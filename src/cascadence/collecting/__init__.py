@@ -1,0 +1,1 @@
+"""Collecting a cascade from its post's address, and watching Bluesky's live stream."""

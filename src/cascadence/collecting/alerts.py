@@ -1,0 +1,60 @@
+"""Saying once, of each cascade, that it is likely to pass a size."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from cascadence.collecting.addresses import web_address
+from cascadence.collecting.risers import FORECASTS, Forecaster
+from cascadence.collecting.tracker import Cascade
+
+Alert = dict[str, Any]
+
+_LEAST_EVIDENCE = 5
+_GROWTH_BETWEEN_CHECKS = 1.05
+_BATCH_SECONDS = 5
+
+
+class Alerts:
+    """Each cascade is forecast again as it grows, in batches timed by the stream's own clock."""
+
+    def __init__(
+        self, size: int, forecaster: Forecaster, tell: Callable[[Alert], object] | None
+    ) -> None:
+        self._size, self._forecaster, self._tell = size, forecaster, tell
+        self._least = min(size, max(_LEAST_EVIDENCE, size // 100))
+        self._waiting: dict[str, Cascade] = {}
+        self.latest: deque[Alert] = deque(maxlen=1000)
+        self.deadline = math.inf
+        """When the waiting cascades are to be checked, by the stream's clock."""
+
+    def consider(self, cascade: Cascade, now: float) -> None:
+        if cascade.wanted and cascade.observed >= max(self._least, cascade.next_check):
+            self._waiting[cascade.root] = cascade
+            self.deadline = min(self.deadline, now + _BATCH_SECONDS)
+
+    def check(self, now: float) -> None:
+        cascades = [cascade for cascade in self._waiting.values() if cascade.times]
+        self._waiting, self.deadline = {}, math.inf
+        if not cascades:
+            return
+        rows = self._forecaster.table(cascades, now).iter_rows(named=True)
+        for cascade, row in zip(cascades, rows, strict=True):
+            if row["predicted"] < self._size:
+                cascade.next_check = min(cascade.observed * _GROWTH_BETWEEN_CHECKS, self._size)
+                continue
+            cascade.next_check = math.inf
+            self.latest.append(
+                {name: row[name] for name in ("root", *FORECASTS)}
+                | {
+                    "size": self._size,
+                    "time": datetime.fromtimestamp(now, UTC).isoformat(),
+                    "horizon": row["horizon"].isoformat(),
+                    "url": web_address(cascade.root),
+                    "text": cascade.text,
+                }
+            )
+            if self._tell:
+                self._tell(self.latest[-1])

@@ -1,0 +1,1 @@
+from tests.collect.fixtures import bluesky, loopback_only, x  # noqa: F401
