@@ -75,6 +75,20 @@ def test_sizes_agree_with_cynetdiff(mean, supercritical):
     assert ours.supercritical == supercritical == ("is supercritical" in repr(ours))
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"user,rate\n0,1\n1,0.0\n",
+        b"\xef\xbb\xbfRate;User\r\n1,0;0\r\n0,0;1\r\n;\r\n",
+        "user\trate\n0\t1\n".encode("utf-16"),
+    ],
+)
+def test_rates_as_people_save_them(content, tmp_path):
+    (tmp_path / "rates.csv").write_bytes(content)
+    result = cc.simulate(follows=CHAIN, seeds="0", rates=tmp_path / "rates.csv", runs=5)
+    assert result.runs["size"].to_list() == [2] * 5
+
+
 def test_passing_a_post_back_is_not_growth():
     both_ways = pl.concat([CHAIN, CHAIN.select(follower="followee", followee="follower")])
     assert not cc.simulate(follows=both_ways, seeds="0", rates=0.9).supercritical
@@ -162,7 +176,7 @@ def test_a_graph_among_participants_is_not_taken_for_a_full_one(generated, model
         ({"seeds": "0", "rates": 1.5}, "cannot be 1.5"),
         ({"seeds": "0", "rates": float("nan")}, "cannot be nan"),
         ({"seeds": "0", "rates": {"nobody": 0.5}}, "No account"),
-        ({"seeds": "0", "rates": "absent.csv"}, "Cannot read the rates"),
+        ({"seeds": "0", "rates": "absent.csv"}, "absent.csv"),
         ({"seeds": "nobody", "rates": 0.5}, "such as 'nobody'"),
         ({"seeds": [], "rates": 0.5}, "No seed account"),
         ({"seeds": "0", "rates": 0.5, "runs": 0}, "--runs"),

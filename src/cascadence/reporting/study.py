@@ -73,11 +73,19 @@ def write_study(study: Study, path: PathLike, figures: str | Iterable[str] = "sv
     with filling(folder) as draft:
         for name, table in tables.items():
             write_table(table, draft / f"{name}.csv")
+        drawings = {}
         for number, chart in tracked(charts.items(), "Drawing figures", len(charts)):
-            # A paper numbers and captions its figures itself.
+            # A paper numbers and captions its figures itself, as the page does.
+            untitled = replace(chart, title="")
+            drawings[chart] = untitled.svg()
             for suffix in formats:
-                replace(chart, title="").save(draft / f"figure_{number}.{suffix}")
-        study_page(study, charts).save(draft / page.name if page.parent == folder else page)
+                file = draft / f"figure_{number}.{suffix}"
+                if suffix == "svg":
+                    file.write_bytes(drawings[chart].encode())
+                else:
+                    untitled.save(file)
+        drawn = replace(study_page(study, charts), drawings=drawings)
+        drawn.save(draft / page.name if page.parent == folder else page)
     return page
 
 
