@@ -41,7 +41,7 @@ def read_accounts(source: Any, encoding: str | None = None) -> list[str]:
         ids, lost = read_ids(cells, rows.typed, not rows.typed)
         if lost.any():
             raise lost_digits(rows, rows.header[at] or "1", lost, cells)
-        accounts += ids.drop_nulls()
+        accounts += ids.drop_nulls().to_list()
     if not accounts:
         name = "The table" if is_table(source) else source
         raise InputError(f"{name} lists no accounts. Give one id or @handle on each line.")

@@ -8,10 +8,12 @@ import msgspec
 from cascadence.base.errors import InputError
 from cascadence.formats.faults import LONGEST_RECORD, too_deep, too_long
 from cascadence.formats.opening import Opened
-from cascadence.formats.platforms.decoding import mended
+
 
 _BETWEEN_RECORDS = re.compile(rb"[\s,\[\]]*")
 _SKIM = msgspec.json.Decoder(msgspec.Raw)
+_MASKS = {b"NaN": b"111", b"Infinity": b"1" * 8, rb"\ud": rb"\u0", rb"\uD": rb"\u0"}
+_MENDABLE = re.compile(b"|".join(map(re.escape, _MASKS)))
 
 
 def looks_like_json(head: bytes) -> bool:
@@ -61,7 +63,7 @@ def split_document(opened: Opened, size: int) -> Iterator[bytes]:
 
 def _whole_records(data: bytes, name: str, done: int) -> tuple[list[bytes], int]:
     records: list[bytes] = []
-    view, start, is_mended = memoryview(data), 0, False
+    view, start, masked = memoryview(data), 0, False
     while (start := _BETWEEN_RECORDS.match(data, start).end()) < len(data):  # type: ignore[union-attr]
         try:
             _SKIM.decode(view[start:])
@@ -72,12 +74,12 @@ def _whole_records(data: bytes, name: str, done: int) -> tuple[list[bytes], int]
             # msgspec has no way to stop after one value, but says where that value ended.
             if trailing := re.search(r"trailing characters \(byte (\d+)\)", str(error)):
                 end = start + int(trailing[1]) - 1
-            elif "surrogate" in str(error) and not is_mended:
-                data, is_mended = mended(data), True
-                view = memoryview(data)
-                continue
             elif "truncated" in str(error):
                 break
+            elif not masked:
+                # The decoder mends these faults later; here they need only keep their length.
+                view, masked = memoryview(_MENDABLE.sub(lambda found: _MASKS[found[0]], data)), True
+                continue
             else:
                 raise InputError(
                     f"{name} is damaged in record {done + len(records) + 1:,} ({error}). Mend or "

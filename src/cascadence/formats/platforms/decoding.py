@@ -66,21 +66,19 @@ def recognise(record: Any) -> Format | None:
 
 
 def parse(line: bytes) -> Any:
-    """Any JSON value. Half an emoji, as a cut in a text leaves, becomes the replacement sign."""
+    """Any JSON value, allowing for Python's NaN, and for the half emoji that a cut text ends in."""
     try:
         return msgspec.json.decode(line)
     except msgspec.DecodeError:
-        return msgspec.json.decode(mended(line))
+        return msgspec.json.decode(_NOT_JSON.sub(_mended, line))
 
 
-def mended(data: bytes) -> bytes:
-    """Of the same length. An escape near the end is left, since its other half may follow."""
-    return _ESCAPES.sub(lambda found: found[1] or rb"\ufffd", data)
+def _mended(found: re.Match[bytes]) -> bytes:
+    return _HALF_EMOJI.sub(lambda sign: sign[1] or rb"\ufffd", found[1]) if found[1] else b"null"
 
 
-_ESCAPES = re.compile(
-    rb"(?i)(\\\\|\\ud[89ab]..(?:\\ud[c-f]..|(?=[^\"]{0,5}\Z)))|\\ud[89a-f][0-9a-f]{2}"
-)
+_NOT_JSON = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
+_HALF_EMOJI = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}")
 
 
 @cache

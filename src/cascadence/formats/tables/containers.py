@@ -1,7 +1,7 @@
 """Tables in Parquet, Arrow, workbooks, JSON and other libraries' frames, piece by piece."""
 
 import io
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
@@ -110,7 +110,8 @@ def sheet_rows(name: str, cells: pl.DataFrame, chosen: Mapping[str, str]) -> Row
     if not named:
         body = pl.DataFrame([column for column in body if column.null_count() < body.height])
     header = tuple(top[start]) if named else ("",) * body.width
-    return Rows(name, "workbook", header, body, numbered(name, "row", start + named + 1))
+    tally = Tally(ignored=+Counter({"lines above the table": start}))
+    return Rows(name, "workbook", header, body, numbered(name, "row", start + named + 1), tally)
 
 
 def json_rows(name: str, data: bytes, unit: str, first: int) -> Rows:

@@ -94,7 +94,7 @@ def _sniff(opened: Opened, chosen: Mapping[str, str]) -> _Dialect:
 
 def read_delimited(opened: Opened, size: int, chosen: Mapping[str, str]) -> Iterator[Rows]:
     dialect = _sniff(opened, chosen)
-    line = 1
+    line, titles = 1, dialect.lines_above - any(dialect.header)
     for _ in range(dialect.lines_above):
         _decoded(opened.rest_of_line(), opened.name, line)
         line += 1
@@ -114,8 +114,10 @@ def read_delimited(opened: Opened, size: int, chosen: Mapping[str, str]) -> Iter
             frame, count = frame.slice(1), data.count(b"\n")
             place = partial(_line_of, opened.name, frame, line)
             rows = Rows(opened.name, "CSV", dialect.header, frame, place)
+        if titles:
+            rows.tally.ignored["lines above the table"] += titles
         yield rows
-        line += count
+        line, titles = line + count, 0
         if len(data) < size:
             return
 

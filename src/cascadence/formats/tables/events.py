@@ -188,7 +188,7 @@ class EventTable:
             unknown = events["kind"].is_null() & events["word"].is_not_null()
             # Only a column called `kind` promises these words; `post_type` may say photo or video.
             if key(self._title(rows, "kind")) == "kind" or "kind" in self._options.columns:
-                faults["a kind other than post, repost or quote"] = (unknown, cells["kind"])
+                faults["a kind other than post, repost or quote; mend or rename the column"] = (unknown, cells["kind"])
         dropped = blank_rows(rows, events["id"].is_null() | undated)
         if dropped.any():
             tally.ignored["empty rows"] += int(dropped.sum())

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cascadence.base.errors import InputError
+from cascadence.base.units import counted
 from cascadence.formats.faults import UnrecognisedError, shown
 from cascadence.formats.options import ReadOptions
 from cascadence.formats.schema import EVENTS, FOLLOWS, Batch
@@ -80,7 +81,7 @@ class TableReader:
         if not named:
             hint = "" if self._for_follows else " A list of follows goes with --follows."
             raise UnrecognisedError(
-                f"{rows.name} seems to be a table of {len(rows.header)} columns without a header. "
+                f"{rows.name} seems to be a table of {counted(len(rows.header), 'column')} without a header. "
                 f"Add a first row that names {' and '.join(lacking)}.{hint}"
             )
         given = [self._options.columns[ours] for ours in lacking if ours in self._options.columns]

@@ -57,7 +57,12 @@ def _repaired(ids: pl.Series, typed: bool, words_are_null: bool) -> tuple[pl.Ser
         # People guard long numbers from their spreadsheet as '123 or ="123".
         ids = unescape(ids).str.replace(r"""^(?:'(\d{12,})|="(\d+)")$""", "$1$2")
         ids = ids.str.replace_many(list("０１２３４５６７８９"), list("0123456789"))
-        ids = ids.str.replace_all(r"\D", "").zip_with(ids.str.contains(_GROUPED), ids)
+        grouped, dotted = ids.str.contains(_GROUPED), ids.filter(ids.str.contains(r"^\d+\.[\d.]+$"))
+        # Points part thousands only if all do, since 1.25 and 10.0.0.1 are ids of their own.
+        in_thousands = r"^[1-9]\d{0,2}(?:\.\d{3})+$"
+        if dotted.str.contains(in_thousands).all() and not dotted.str.ends_with(".000").all():
+            grouped |= ids.str.contains(in_thousands)
+        ids = ids.str.replace_all(r"\D", "").zip_with(grouped, ids)
     lost = pl.repeat(False, len(ids), eager=True)
     # 12.0 is 12, unless it stands beside ids such as 12.1.
     if not ids.str.contains(r"^\d+\.\d*[1-9]\d*$").any():
