@@ -34,5 +34,7 @@ def pdi_trees(seconds, followers, count):
     for child in range(1, len(seconds)):
         recency = (seconds[child] - seconds[:child] + 0.1) ** -1.1
         audience = followers[:child] / followers[:child].sum()
-        parents[child] = random.choice(child, count, p=0.75 * audience + 0.25 * recency / recency.sum())
+        parents[child] = random.choice(
+            child, count, p=0.75 * audience + 0.25 * recency / recency.sum()
+        )
     return parents

@@ -27,7 +27,11 @@ def _record(bench, title, table):
 
 def _weibo_2025(bench, folder):
     _record(bench, "weibo-2025", cc.parents.score(folder / "weibo-2025/events.parquet", draws=0))
-    _record(bench, "weibo-2025 with follows", cc.parents.score(fit_parents.read(folder, "weibo-2025"), draws=0))
+    _record(
+        bench,
+        "weibo-2025 with follows",
+        cc.parents.score(fit_parents.read(folder, "weibo-2025"), draws=0),
+    )
 
 
 def _weibo_ced(bench, folder):
@@ -36,20 +40,27 @@ def _weibo_ced(bench, folder):
     _record(bench, "weibo-ced, latest fifth", cc.parents.score(corpus, since=since))
     # With no counts for resharers, PDI weighs all events alike. Assuming 200 each helps it.
     helped = cc.read(corpus.between(since).events.with_columns(pl.col("followers").fill_null(200)))
-    losses = {model: cc.parents.score(helped, [model], draws=0)["log_loss"].item() for model in SETTINGS}
+    losses = {
+        model: cc.parents.score(helped, [model], draws=0)["log_loss"].item() for model in SETTINGS
+    }
     best = min(losses, key=losses.get)
     _record(bench, f"the same, 200 followers assumed, {best}", cc.parents.score(helped, [best]))
 
 
 def _pheme(bench, folder):
     batches = fit_parents.small_batches(fit_parents.read(folder, "pheme"))
-    for name, model in (("learned, fitted without PHEME", fit_parents.fit(folder, with_twitter=False)), ("pdi", PDI())):
+    for name, model in (
+        ("learned, fitted without PHEME", fit_parents.fit(folder, with_twitter=False)),
+        ("pdi", PDI()),
+    ):
         on_followed, strangers = [], []
         for batch in batches:
             children, sources, chances = fit_parents.followed_chances(batch, model)
             reshares = batch.position > 0
             on_followed.append(np.bincount(children, chances, len(batch))[reshares])
-            strangers.append(np.bincount(children, batch.position[sources] == 0, len(batch))[reshares] == 0)
+            strangers.append(
+                np.bincount(children, batch.position[sources] == 0, len(batch))[reshares] == 0
+            )
         on_followed, strangers = np.concatenate(on_followed), np.concatenate(strangers)
         bench.record(
             f"PHEME with edges hidden, {name}",
