@@ -73,7 +73,7 @@ def test_groups_are_compared_at_the_same_size():
     chains = [cascade(f"c{n}", [0, 1, 2], n, label="rumour") for n in range(6)]
     stars = [cascade(f"s{n}", [0, 0, 0], n, label="news") for n in range(6)]
     (finding,) = build(groups, together(*chains, *stars), by="label").findings
-    assert "label = rumour go deeper than others of the same size: +2.00 steps" in finding
+    assert "label = rumour go deeper than others of the same size, by 2.00 steps" in finding
 
 
 def test_a_thin_dump_gives_both_sizes_and_no_depth():

@@ -80,7 +80,7 @@ class Table:
             return printable(shown(value))
 
         value, low, high = row[name], row.get(f"{name}_low"), row.get(f"{name}_high")
-        ranged = None not in (low, high) and not words(low) == words(high) == words(value)
+        ranged = None not in (low, high) and words(low) != words(high)
         barred = name == self.bar and value and value > 0
         return Cell(
             words(value),

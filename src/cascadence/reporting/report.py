@@ -1,5 +1,6 @@
 """The report: every answer that the data supports, as one page."""
 
+from concurrent.futures import Future
 from importlib import import_module
 from typing import Any
 
@@ -10,9 +11,11 @@ from cascadence.base.units import Moment, counted, to_moment
 from cascadence.corpus.corpus import Corpus
 from cascadence.corpus.reading import as_corpus
 from cascadence.reporting.blocks import Section
+from cascadence.reporting.charts import Chart
 from cascadence.reporting.context import Context
 from cascadence.reporting.page import Page, check_page_name
 from cascadence.reporting.renderer import Renderer
+from cascadence.reporting.wording import day
 from cascadence.trees.reconstruction import DEFAULT_DRAWS, Trees, reconstruct
 
 SECTIONS = (
@@ -75,7 +78,8 @@ def report(
     with Renderer() as renderer:
         trees = data if given else reconstruct(corpus, **tree_options)
         context = Context(trees.corpus, trees, history, start, trees.seed, draws, by)
-        sections, pending = [], {}
+        sections: list[Section] = []
+        pending: dict[Chart, Future[str]] = {}
         for name in tracked(SECTIONS, "Writing the report", len(SECTIONS)):
             sections.append(_section(name, context))
             pending |= {chart: renderer.svg(chart) for chart in sections[-1].charts}
@@ -98,6 +102,6 @@ def _section(name: str, context: Context) -> Section:
 
 def _subtitle(corpus: Corpus) -> str:
     census = corpus.census
-    days = dict.fromkeys(f"{end.day} {end:%B %Y}" for end in (census.start, census.end) if end)
+    days = dict.fromkeys(day(end) for end in (census.start, census.end) if end)
     sizes = f"{counted(census.cascades, 'post')} and {counted(census.reshares, 'reshare')}"
     return f"{sizes}, {' to '.join(days)}"

@@ -1,5 +1,7 @@
 """Phrases and labels that several sections share."""
 
+from datetime import datetime
+
 import polars as pl
 
 from cascadence.base.errors import InsufficientDataError
@@ -18,6 +20,10 @@ def clipped(text: pl.Expr, length: int) -> pl.Expr:
 ACCOUNT = clipped(pl.coalesce(pl.col("^name$"), "user", pl.lit("unknown account")), 40).alias(
     "account"
 )
+
+
+def day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%B %Y}"
 
 
 def named(account: str) -> str:

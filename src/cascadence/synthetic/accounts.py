@@ -49,7 +49,8 @@ class Accounts:
         self._turns = np.cumsum(activity)
 
     def authors(self, count: int, rng: np.random.Generator) -> Numbers:
-        return np.searchsorted(self._turns, np.sort(rng.random(count)) * self._turns[-1])
+        turns = np.sort(rng.random(count)) * self._turns[-1]
+        return np.asarray(np.searchsorted(self._turns, turns))
 
     def follower(self, account: Numbers, place: Numbers) -> Numbers:
         """Each account's follower at that place in its list.

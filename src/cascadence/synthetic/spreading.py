@@ -63,7 +63,7 @@ def spread(
         fresh = pl.Series(keys).is_first_distinct().to_numpy()[len(taken) :]
         kept = fresh & (children.activity < days * DAY)
         first += len(latest.post)
-        latest = Events(*(column[kept] for column in children))  # type: ignore[arg-type]
+        latest = Events(*(column[kept] for column in children))
         generations.append(latest)
         taken = keys[np.isin(keys // accounts.count, latest.post, kind="table")]
         luck = rng.gamma(0.7, 1 / 0.7, len(latest.post))

@@ -90,7 +90,8 @@ class Wording:
     @property
     def appeal(self) -> NDArray[np.float64]:
         by_topic = np.array([topic[0] for topic in _TOPICS.values()])
-        return np.exp(by_topic[self.topic] + np.array(list(_OPENERS.values()))[self.opener])
+        by_opener = np.array(list(_OPENERS.values()))
+        return np.asarray(np.exp(by_topic[self.topic] + by_opener[self.opener]))
 
     @property
     def stickiness(self) -> NDArray[np.float64]:

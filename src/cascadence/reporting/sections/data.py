@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
+from cascadence.corpus.corpus import IS_ORIGINAL, Corpus
 from cascadence.corpus.inspection import inspect
 from cascadence.reporting.blocks import Block, Details, Figures, Section, Table
 from cascadence.reporting.charts import Chart
@@ -60,15 +60,16 @@ def section(context: Context) -> Section:
 
 
 def _activity(corpus: Corpus) -> list[Chart]:
-    start, end = corpus.census.start, corpus.census.end
+    # An original known only from its reshares can be years older than the collection.
+    collected = corpus.scan().filter(pl.col("origin") == "observed")
+    ends = collected.select(start=pl.min("time"), end=pl.max("time"))
+    start, end = ends.collect(engine="streaming").row(0)
     if start is None or end is None or end - start < 3 * min(_STEPS.values()):
         return []
     name = next((name for name in _STEPS if (end - start) / _STEPS[name] <= _MOST_STEPS), "year")
     step = pl.col("time").dt.truncate(_STEPS[name])
     counts = (
-        corpus.scan()
-        .filter(~IS_PLACEHOLDER)
-        .group_by(step)
+        collected.group_by(step)
         .agg(Reshares=(~IS_ORIGINAL).sum(), Posts=IS_ORIGINAL.sum())
         .collect(engine="streaming")
     )

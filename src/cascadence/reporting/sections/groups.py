@@ -6,6 +6,7 @@ import polars as pl
 
 from cascadence.base.errors import InsufficientDataError, SettingError
 from cascadence.corpus.inspection import ENOUGH_HELD
+from cascadence.formats.schema import EVENTS
 from cascadence.reporting.blocks import Block, Details, Note, Section, Table
 from cascadence.reporting.context import Context
 from cascadence.reporting.plots import Axis, bars
@@ -32,9 +33,10 @@ def section(context: Context) -> Section:
     by, sizes = context.by, context.sizes
     require_reshares(context.corpus)
     if by is None:
+        carried = ", ".join([name for name in context.corpus.schema if name not in EVENTS][:12])
         raise InsufficientDataError(
             "It needs a label for each post, such as rumour or not. Name its column with "
-            "--by COLUMN."
+            "--by COLUMN." + f" The data has these extra columns: {carried}." * bool(carried)
         )
     sizes.require_most()
     whole = sizes.whole_cascades(context.corpus)
@@ -80,12 +82,14 @@ def _finding(depth: pl.DataFrame, by: str) -> str:
     clear = depth.filter((low > 0) | (high < 0))
     if clear.is_empty():
         return f"At the same size, no group of {by} clearly differs from the others in depth."
+    # Two groups mirror each other, and then the deeper one is named.
     row = clear.sort(gap.abs() * (1 if depth.height > 2 else 0), gap).row(-1, named=True)
+    steps = row["matched_difference"]
+    least, most = sorted(abs(row[f"matched_difference_{end}"]) for end in ("low", "high"))
     return (
-        f"Cascades with {by} = {row['group']} "
-        f"{'go deeper' if row['matched_difference'] > 0 else 'stay shallower'} than others of the "
-        f"same size: {row['matched_difference']:+.2f} steps (80% interval "
-        f"{row['matched_difference_low']:+.2f} to {row['matched_difference_high']:+.2f})."
+        f"Cascades with {by} = {row['group']} {'go deeper' if steps > 0 else 'stay shallower'} "
+        f"than others of the same size, by {abs(steps):.2f} steps on average (80% interval "
+        f"{least:.2f} to {most:.2f})."
         + f" That is the largest gap among {depth.height} groups."
         * (depth.height > 2)
     )

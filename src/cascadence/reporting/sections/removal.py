@@ -12,7 +12,7 @@ from cascadence.reporting.blocks import Block, Details, Section, Table, percent
 from cascadence.reporting.charts import Chart
 from cascadence.reporting.context import Context
 from cascadence.reporting.plots import Axis, lines
-from cascadence.reporting.wording import ACCOUNT, require_accounts, require_reshares
+from cascadence.reporting.wording import ACCOUNT, day, require_accounts, require_reshares
 from cascadence.trees.removal import remove
 
 TITLE = "What if the top accounts were removed?"
@@ -32,19 +32,17 @@ def section(context: Context) -> Section:
     trees, draws, sizes = context.trees, context.draws, context.sizes
     sizes.require_most()
     passing = remove(trees, top=_TOP, keep_originals=True, draws=draws)
-    choices = {"Amplifiers that do not reshare": passing}
+    choices = {"Without amplifiers' reshares": passing}
     finding = (
-        f"Had the {counted(passing.height, 'amplifier')} that mattered most not reshared, "
-        f"{_loss(passing)} of reshares would have been lost."
+        f"Without the reshares of {counted(passing.height, 'key amplifier')}, "
+        f"{_loss(passing)} of all reshares would have been lost."
     )
     facts: dict[str, Any] = {"amplifiers": passing}
     caveats = []
     if sizes.counts.filter(pl.col("held") > 0)["cascades"].sum() >= _LEAST_RESHARED_POSTS:
         anyone = facts["accounts"] = remove(trees, top=_TOP, draws=draws)
-        choices["Accounts removed with their posts"] = anyone
-        finding += (
-            f" Removing the top {anyone.height} accounts with their posts loses {_loss(anyone)}."
-        )
+        choices["Without accounts and their posts"] = anyone
+        finding += f" Without the top {anyone.height} accounts and their posts, {_loss(anyone)}."
         with suppress(InsufficientDataError):
             facts["share_ahead_of_time"], caveat = _ahead_of_time(context)
             caveats.append(caveat)
@@ -101,6 +99,6 @@ def _ahead_of_time(context: Context) -> tuple[float, str]:
     share = remove(later, users, draws=0)["share"].item() if len(users) else 0.0
     return share, (
         f"These accounts were chosen in hindsight. Had the top {len(chosen)} been chosen half way "
-        f"through, on {middle:%Y-%m-%d}, and removed with their posts, later posts would have lost "
+        f"through, on {day(middle)}, and removed with their posts, later posts would have lost "
         f"{percent(share)} of their reshares, supposing that nobody found another route."
     )

@@ -46,8 +46,8 @@ def section(context: Context) -> Section:
         blocks.append(
             Note(
                 f"Depth is left out for {counted(sizes.partial, 'cascade')} of which the data is "
-                f"not known to hold at least {ENOUGH_HELD:.0%}. A sample breaks chains, so its depth is "
-                "not the cascade's."
+                f"not known to hold at least {ENOUGH_HELD:.0%}. A sample breaks chains, so its "
+                "depth is not the cascade's."
             )
         )
     if corpus.census.cascades > 1:
