@@ -30,12 +30,14 @@ class Source:
     examples: int
     least: int
     """Reshares seen. Most corpora keep only posts that did well, which misleads at small counts."""
+    most: float = np.inf
+    """Where the largest cascades were left out, those near that limit seem to stop short."""
     until: str | None = None
 
 
 SOURCES = [
-    Source("pheme", 2000, 5, PHEME_HELD_OUT),
-    Source("weibo-ced", 1500, 30, WEIBO_HELD_OUT),
+    Source("pheme", 2000, 5, 300, PHEME_HELD_OUT),
+    Source("weibo-ced", 1800, 20, 300, WEIBO_HELD_OUT),
     Source("weibo-2020", 1000, 1),
     Source("weibo-2025", 200, 10),
     Source("twitter-stream", 600, 3),
@@ -67,7 +69,7 @@ def examples(source, random):
         seconds, followers = np.array(seconds[1:], float), np.array(followers, float)
         followers += np.nan if start or random.random() < 0.5 else 0
         seen = np.flatnonzero((seconds >= start) & (seconds <= age))
-        if len(seen) >= source.least and posted + horizon <= end:
+        if source.least <= len(seen) <= source.most and posted + horizon <= end:
             found += 1
             seen = seen[np.argsort(seconds[seen])]
             growth = ((seconds > age) & (seconds <= horizon)).sum()

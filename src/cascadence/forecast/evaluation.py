@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -117,7 +117,7 @@ def evaluate(
         for method, rows in _answers(inquiry, test, earlier, fitted)
     ]
     forecasts = pl.concat(answers, how="diagonal")
-    if infinite := forecasts["predicted"].is_infinite().sum():
+    if infinite := int(forecasts["predicted"].is_infinite().sum()):
         notes.append(
             f"SEISMIC answered infinity {counted(infinite, 'time')}; its msle takes those as the "
             "largest growth in the test."
@@ -194,6 +194,8 @@ def _answers(
 ) -> Iterator[tuple[str, pl.DataFrame]]:
     if model:
         yield "model", pl.concat(inquiry.modelled(Listed(test), model))
+    # The other methods need no history, and so none of the earlier cascades.
+    inquiry = replace(inquiry, corpus=inquiry.corpus.between(since=test["time"].bottom_k(1).item()))
     yield "hawkes", pl.concat(inquiry.model_free(Listed(test)))
     yield "size-only", size_only(earlier, test)
     yield "seismic", pl.concat(inquiry.seismic(Listed(test.with_columns(horizon=math.inf))))

@@ -76,9 +76,9 @@ class Past:
         bounds[:, 0], bounds[:, -1] = timelines.offsets[cascade], timelines.ends(cascade, age)
 
         counts = np.diff(bounds).astype(np.float64)
-        known = ~np.isnan(timelines.followers)
-        if not known.any():
+        if not timelines.has_followers:
             return cls(edges, bounds, counts, np.ones(len(age)))
+        known = ~np.isnan(timelines.followers)
         sums = over_spans(np.add, np.where(known, _mark(timelines.followers), 0), bounds)
         counted = over_spans(np.add, known, bounds)
         with np.errstate(invalid="ignore"):

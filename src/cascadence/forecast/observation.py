@@ -3,14 +3,15 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
 
 from cascadence.base.compiled import Floats
 from cascadence.base.errors import InsufficientDataError
-from cascadence.corpus.corpus import IS_PLACEHOLDER, Corpus
+from cascadence.base.units import counted, spell_duration
+from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
 from cascadence.forecast.timelines import Questions, Timelines
 
 Asker = Callable[[Timelines], Questions]
@@ -55,7 +56,8 @@ class Period:
 
 def ages_at(moment: datetime, timelines: Timelines) -> Floats:
     """Each cascade's age at a moment, in seconds."""
-    return (moment - timelines.originals["time"]).dt.total_microseconds().to_numpy() / 1e6
+    micros = (moment - timelines.originals["time"]).dt.total_microseconds()
+    return np.asarray(micros.to_numpy() / 1e6)
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,37 @@ class Observation:
         horizons[:, 0], horizons[:, -1] = start[:, 0], self.horizon
         cascade = np.repeat(cascade, self.steps + 1)
         return Questions(cascade, age[cascade], horizons.ravel())
+
+    def assumptions(self, corpus: Corpus) -> list[str]:
+        """Sentences on the cascades whose first or last minutes the data may not cover."""
+        period, time = self.period, pl.col("time")
+        age = (period.now - time).dt.total_microseconds() / 1e6
+        observe = self.observe or 0.0
+        short = observe - age
+        before = time < pl.lit(period.start, corpus.schema["time"]) - timedelta(minutes=1)
+        silent, missed = (
+            corpus.scan()
+            .filter(IS_ORIGINAL, time >= self.since if self.since else True)
+            .select(
+                silent=((short > observe / 10) & (short <= period.patience)).sum(),
+                missed=(before & ((age < self.horizon) | (observe > 0))).sum(),
+            )
+            .collect(engine="streaming")
+            .row(0)
+        )
+        notes = []
+        if silent:
+            notes.append(
+                f"The last event comes before the age of {spell_duration(observe)} for "
+                f"{counted(silent, 'cascade')}, and the rest of that time is taken as silence. "
+                "If collection stopped earlier, leave out --observe or give --until."
+            )
+        if missed:
+            notes.append(
+                f"Posted before the data begins: {counted(missed, 'cascade')}. Counts leave out "
+                "the reshares that were missed, and no model serves a cascade joined midway."
+            )
+        return notes
 
 
 @dataclass(frozen=True)

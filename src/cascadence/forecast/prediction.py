@@ -160,6 +160,7 @@ class Forecaster:
                 f"Younger than {spell_duration(observe)} when the data ends, and so forecast from "
                 f"the age reached: {counted(young, 'cascade')}."
             )
+        notes += self.observation.assumptions(self.inquiry.corpus)
         if infinite:
             notes.append(f"SEISMIC finds no finite size for {counted(infinite, 'cascade')}.")
         if self.model and self.model.training.large_only:

@@ -1,8 +1,6 @@
 """The learned correction to the self-exciting estimate, and intervals from its held-out errors."""
 
 from dataclasses import dataclass
-from functools import partial
-from statistics import mean
 from typing import Any
 
 import numpy as np
@@ -16,7 +14,7 @@ from cascadence.forecast.smooth import Smooth, fit_smooth
 from cascadence.learning.boosting import BoostedTrees, boost
 
 _FOLDS = 3
-_MOST_ROUNDS = 140
+_ROUNDS = (100, 200)
 _TIMING_ONLY_SHARE = 0.08
 # A band's quantiles lean on those of all bands, with the weight of this many examples.
 _POOLED_WEIGHT = 150
@@ -27,6 +25,7 @@ _TREES: dict[str, Any] = {
     "min_data_in_leaf": 60,
     "feature_fraction": 0.3,
     "max_bin": 63,
+    "bin_construct_sample_cnt": 8000,
     "extra_trees": True,
     "lambda_l2": 10,
 }
@@ -45,6 +44,7 @@ _WIDTH_FEATURES = (
     "self_exciting_share",
     "author_followers",
     "tree_indirect",
+    "history_posts",
 )
 
 
@@ -56,7 +56,8 @@ class Regression:
     trees: BoostedTrees
     smooth: Smooth
     width: BoostedTrees
-    """The expected size of the error that remains."""
+    """The expected size of the error that remains, from the forecast and a few features."""
+    width_features: list[int]
     errors: list[list[float]]
     """For each band, the quantiles of held-out errors, in those widths."""
 
@@ -66,7 +67,8 @@ class Regression:
         inputs = _matrix(rows, self.features)
         correction = self.trees.predict(inputs, threads=threads) + self.smooth.predict(inputs)
         centre = rows["self_exciting"].to_numpy() + correction / 2
-        width = self.width.predict(_width_matrix(rows, centre), threads=threads).clip(_LEAST_WIDTH)
+        circumstances = np.column_stack([inputs[:, self.width_features], centre])
+        width = self.width.predict(circumstances, threads=threads).clip(_LEAST_WIDTH)
         errors = width[:, None] * np.array(self.errors)[_bands(rows, centre)]
         return Outlook(rows["observed"].to_numpy(), centre, centre[:, None] + errors)
 
@@ -76,7 +78,7 @@ def train(rows: pl.DataFrame, features: list[str], seed: int) -> Regression:
     random = np.random.default_rng(seed % 2**64)
     inputs = _matrix(rows, features).copy()
     # Some examples show timing alone, so that the model also serves data that has no more.
-    hidden = [name.startswith(BEYOND_TIMING) for name in features]
+    hidden = np.array([name.startswith(BEYOND_TIMING) for name in features])
     inputs[np.ix_(random.random(len(inputs)) < _TIMING_ONLY_SHARE, hidden)] = np.nan
     observed, growth = rows["observed"].to_numpy(), rows["growth"].to_numpy()
     base = rows["self_exciting"].to_numpy().astype(np.float64)
@@ -93,7 +95,8 @@ def train(rows: pl.DataFrame, features: list[str], seed: int) -> Regression:
     centre = base + (by_trees + by_smooth) / 2
 
     errors = blurred(growth, random.random(len(growth))) - centre
-    circumstances = _width_matrix(rows, centre)
+    telling = [features.index(name) for name in _WIDTH_FEATURES]
+    circumstances = np.column_stack([inputs[:, telling], centre])
     width = boost(
         circumstances,
         np.abs(errors),
@@ -103,29 +106,27 @@ def train(rows: pl.DataFrame, features: list[str], seed: int) -> Regression:
         num_leaves=12,
         min_data_in_leaf=max(200, len(errors) // 80),
         max_bin=63,
+        bin_construct_sample_cnt=8000,
     )
     standard = errors / width.predict(circumstances).clip(_LEAST_WIDTH)
-    return Regression(features, trees, smooth, width, _quantiles(standard, _bands(rows, centre)))
+    quantiles = _quantiles(standard, _bands(rows, centre))
+    return Regression(features, trees, smooth, width, telling, quantiles)
 
 
 def _fit_trees(
     inputs: np.ndarray, target: Floats, weights: Floats, fold: Integers, seed: int
 ) -> tuple[BoostedTrees, Floats]:
-    """The fit on all rows, for as long as the folds gained; and their held-out predictions."""
-    grow = partial(boost, objective="l2", seed=seed, **_TREES)
-    held_out, rounds = np.empty(len(target)), []
+    """The fit on all rows; and each row's prediction from the folds other than its own."""
+    # Stopping on a fold would flatter its errors, so the amount of data sets the rounds.
+    rounds = int(np.clip(np.sqrt(weights.sum()), *_ROUNDS))
+    whole = {"objective": "l2", "seed": seed, "rounds": rounds, **_TREES}
+    # The folds only measure errors, which half as many steps of twice the length do as well.
+    quick = whole | {"rounds": rounds // 2, "learning_rate": 2 * _TREES["learning_rate"]}
+    held_out = np.empty(len(target))
     for own in (fold == index for index in np.unique(fold)):
-        trees = grow(
-            inputs[~own],
-            target[~own],
-            weights=weights[~own],
-            rounds=_MOST_ROUNDS,
-            validation=(inputs[own], target[own]),
-        )
+        trees = boost(inputs[~own], target[~own], weights=weights[~own], **quick)
         held_out[own] = trees.predict(inputs[own])
-        rounds.append(trees.rounds)
-    # All rows support somewhat more rounds than two thirds of them do.
-    return grow(inputs, target, weights=weights, rounds=round(1.2 * mean(rounds))), held_out
+    return boost(inputs, target, weights=weights, **whole), held_out
 
 
 def _quantiles(errors: Floats, band: Integers) -> list[list[float]]:
@@ -144,11 +145,7 @@ def _matrix(rows: pl.DataFrame, names: list[str]) -> np.ndarray:
     return rows.with_columns(columns).select(names).cast(pl.Float32).to_numpy(order="c")
 
 
-def _width_matrix(rows: pl.DataFrame, centre: Floats) -> np.ndarray:
-    return np.column_stack([_matrix(rows, list(_WIDTH_FEATURES)), centre])
-
-
 def _bands(rows: pl.DataFrame, centre: Floats) -> Integers:
     """Errors are skewed differently in young and old cascades, and in lively and spent ones."""
     age = np.digitize(rows["log_age"].to_numpy(), _AGE_BANDS)
-    return age * (len(_GROWTH_BANDS) + 1) + np.digitize(centre, _GROWTH_BANDS)
+    return np.asarray(age * (len(_GROWTH_BANDS) + 1) + np.digitize(centre, _GROWTH_BANDS))

@@ -15,7 +15,7 @@ _BASELINE = pl.Schema(
 
 
 def _log_growth(total: pl.Series, observed: pl.Series) -> Floats:
-    return np.log2((total - observed).to_numpy().clip(1), dtype=np.float64)
+    return (total - observed).clip(1).log(2).to_numpy()
 
 
 def size_only(earlier: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:
@@ -36,6 +36,8 @@ def size_only(earlier: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:
             shifts = [0, *np.quantile(growth - terms(past) @ line, INTERVAL)]
             observed, centre = rows["observed"].to_numpy(), terms(rows) @ line
             predicted, low, high = (observed + 2 ** (centre + shift) for shift in shifts)
+            # The logarithm took no growth for one reshare, and the interval must undo that.
+            low = np.where(low <= observed + 1, observed, low)
             answers.append(rows.select("root", "age", predicted=predicted, low=low, high=high))
     return pl.concat(answers)
 

@@ -19,6 +19,8 @@ _FLAT = 300.0
 _TAIL = _HEIGHT * _FLAT ** (1 + _THETA)
 _ALL = _HEIGHT * _FLAT * (1 + 1 / _THETA)
 _MOMENT = _HEIGHT * _FLAT**2 * (1 / 2 - 1 / (1 - _THETA))
+_SERIES = tuple(np.cumprod([1, *((-_THETA - k) / (k + 1) for k in range(6))])[::-1].tolist())
+_LONGEST_STEP = 0.02
 _MEAN_DEGREE = 100.0
 _LONGEST_WINDOW = 7200.0
 _FEWEST_IN_WINDOW = 5
@@ -35,7 +37,7 @@ def seismic(timelines: Timelines, questions: Questions) -> tuple[Floats, Floats]
     cascade = questions.cascade
     first, end = timelines.offsets[cascade], timelines.ends(cascade, questions.age)
     author = timelines.original("followers", cascade)
-    usual, alike = _stand_ins(timelines.followers, author, first, end)
+    usual, alike = _stand_ins(timelines, author, first, end)
     # Copies, so that the kernel meets one type of array and is compiled once.
     times = (np.array(values, np.float64) for values in (questions.age, questions.horizon))
     infectiousness, waiting = _estimate(
@@ -48,13 +50,13 @@ def seismic(timelines: Timelines, questions: Questions) -> tuple[Floats, Floats]
 
 
 def _stand_ins(
-    followers: Floats, author: Floats, first: Integers, end: Integers
+    timelines: Timelines, author: Floats, first: Integers, end: Integers
 ) -> tuple[Floats, Flags]:
     """The count to take where one is missing; and whether to take it for every account."""
-    bounds = np.column_stack([first, end])
+    followers, bounds = timelines.followers, np.column_stack([first, end])
     usual = np.full(len(first), _MEAN_DEGREE)
     lacking = np.isnan(over_spans(np.add, followers, bounds)[:, 0] + author)
-    if lacking.any() and not np.isnan(followers).all():
+    if lacking.any() and timelines.has_followers:
         spans = pl.DataFrame({"first": first, "end": end}).with_row_index().filter(lacking)
         rows = spans.select("index", row=pl.int_ranges("first", "end")).explode("row").drop_nulls()
         counts = pl.Series("count", followers, nan_to_null=True).gather(rows["row"])
@@ -65,12 +67,22 @@ def _stand_ins(
 
 
 @kernel
-def _reactions(lag: float) -> tuple[float, float, float]:
-    """Up to a lag: the density's integral, and that of lag times density. Then what is left."""
+def _reactions(lag: float, anchor: Floats) -> tuple[float, float, float]:
+    """Up to a lag: the density's integral, and that of lag times density. Then what is left.
+
+    Powers are most of the cost, and successive lags are close. So ``anchor`` holds the inverse of
+    an earlier lag and its share left, and a binomial series steps from there, exact to 1e-13.
+    """
     if lag <= _FLAT:
-        return _HEIGHT * lag, _HEIGHT * lag * lag / 2, 1 - _HEIGHT * lag
-    tail = _TAIL * math.exp(-_THETA * math.log(lag))
-    return _ALL - tail / _THETA, _MOMENT + tail * lag / (1 - _THETA), tail / _THETA
+        return _HEIGHT * lag, _HEIGHT / 2 * lag * lag, 1 - _HEIGHT * lag
+    step = lag * anchor[0] - 1
+    if abs(step) > _LONGEST_STEP:
+        step, anchor[0], anchor[1] = 0.0, 1 / lag, _TAIL / _THETA * lag**-_THETA
+    series = 0.0
+    for coefficient in _SERIES:
+        series = series * step + coefficient
+    left = anchor[1] * series
+    return _ALL - left, _MOMENT + _THETA / (1 - _THETA) * left * lag, left
 
 
 @kernel
@@ -86,7 +98,9 @@ def _estimate(
     horizons: Floats,
 ) -> tuple[Floats, Floats]:
     infectiousness, waiting = np.empty(len(ages)), np.empty(len(ages))
+    at_age, at_window, at_horizon = np.empty(2), np.empty(2), np.empty(2)
     for question in range(len(ages)):
+        at_age[0] = at_window[0] = at_horizon[0] = 0.0
         first, end, age = firsts[question], ends[question], ages[question]
         window = min(max(age / 2, _FLAT), _LONGEST_WINDOW)
         before = end
@@ -107,13 +121,13 @@ def _estimate(
             # Platforms give whole seconds, so a busy cascade repeats its lags.
             if lag != previous:
                 previous = lag
-                mass, moment, pending = _reactions(lag)
+                mass, moment, pending = _reactions(lag, at_age)
                 if lag > window:
-                    earlier = _reactions(lag - window)
+                    earlier = _reactions(lag - window, at_window)
                     mass, moment = mass - earlier[0], moment - earlier[1]
                 exposure = mass + (moment - lag * mass) / window if lag > 0 else 0.0
                 if horizons[question] < math.inf:
-                    pending -= _reactions(lag + horizons[question] - age)[2]
+                    pending -= _reactions(lag + horizons[question] - age, at_horizon)[2]
             if row >= first and 0 < lag < window:
                 reshares += 1 - lag / window
             exposed += count * exposure

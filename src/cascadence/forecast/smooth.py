@@ -58,7 +58,7 @@ def fit_smooth(
     basis = Smooth(
         mean=known.mean(0).filled(0),
         precision=(deviation > 1e-4) / deviation.clip(1e-4),
-        directions=1.2 * directions / np.linalg.norm(lean),
+        directions=(1.2 * directions / np.linalg.norm(lean)).astype(np.float16),
         knots=random.normal(0, 0.7, _HINGES),
         coefficients=np.zeros(1 + len(lean) + _HINGES),
     )

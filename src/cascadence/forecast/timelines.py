@@ -98,10 +98,17 @@ class Timelines:
         return len(self.offsets) - 1
 
     def original(self, column: str, cascade: Integers) -> Floats:
-        """A number from each given cascade's original; NaN where unknown."""
-        return (
-            self.originals[column].gather(cascade).to_physical().cast(pl.Float64).to_numpy().copy()
-        )
+        """A number from each given cascade's original; NaN where unknown. Times are in µs."""
+        return self._numbers[column][cascade]
+
+    @cached_property
+    def has_followers(self) -> bool:
+        return not np.isnan(self.followers).all()
+
+    @cached_property
+    def _numbers(self) -> dict[str, Floats]:
+        numbers = (column for column in self.originals if column.dtype != pl.String)
+        return {n.name: np.asarray(n.to_physical().to_numpy(), np.float64) for n in numbers}
 
     @cached_property
     def links(self) -> Links:
@@ -116,14 +123,16 @@ class Timelines:
         seconds[rows] = self.seconds
         above = batch.recorded[parent]
         deep = indirect & (seconds[parent] <= self.seconds) & (above >= 0)
-        cascade, accounts = batch.spread(batch.roots)[rows], batch.accounts[rows]
-        again = ~pl.Series(cascade << 32 | (accounts + 1)).is_first_distinct().to_numpy()
+        member = pl.col("root").hash(1) ^ pl.col("user").hash(2)
+        members = batch.events.select(member=member, known=pl.col("user").is_not_null())
+        again = pl.col("known") & ~pl.col("member").is_first_distinct()
+        repeated = members[np.append(batch.roots, rows)].select(again).to_series()[len(self) :]
         return Links(
             recorded=parent >= 0,
             indirect=indirect,
             deep=deep & (batch.position[above] > 0),
             siblings=np.where(indirect, _occurrence(parent), 0),
-            repeated=(accounts >= 0) & (again | (accounts == batch.accounts[cascade])),
+            repeated=repeated.to_numpy(),
         )
 
     @cached_property

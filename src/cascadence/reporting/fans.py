@@ -83,6 +83,8 @@ def draw_fans(forecaster: Forecaster, roots: Iterable[str], columns: int = 3) ->
         "autosize": "pad",
         "facet": {"field": "panel", "type": "nominal", "sort": None, "header": header},
         "columns": columns,
+        "bounds": "flush",
+        "spacing": {"row": 36, "column": 68},
         "spec": {"width": 360 if alone else 165, "height": 220 if alone else 120, **panel},
         "resolve": {"scale": {"y": "independent"}},
     }

@@ -81,8 +81,7 @@ def _in_hindsight(forecaster: Forecaster, forecasts: pl.LazyFrame, now: str) -> 
     finished = forecasts.filter(~RUNNING, pl.col("observed") > 0)
     order = (-pl.col("observed"), "root")
     roots = finished.sort(order).head(_PANELS).collect()["root"].to_list()
-    early = replace(forecaster.observation, observe=_HOUR, roots=tuple(roots))
-    earlier = replace(forecaster, observation=early)
+    earlier = replace(forecaster, observation=replace(forecaster.observation, observe=_HOUR))
     known = pl.concat(earlier.curves(roots))["root"]
     blocks: list[Block] = []
     if roots := [root for root in roots if root in known]:

@@ -1,0 +1,88 @@
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import cascadence as cc
+from cascadence.base.errors import InsufficientDataError, SettingError
+from tests.forecast.invented import DAY, HOUR, at, cascade
+
+STEADY = range(45, HOUR + 1, 45)
+
+
+def test_now_is_the_last_event_or_until():
+    events = cascade(STEADY)
+    rows = cc.forecast.predict(events)
+    assert rows.columns[:5] == ["root", "observed", "predicted", "low", "high"]
+    assert rows.select("observed", "age", "horizon").row(0) == (80, HOUR, DAY)
+    later = cc.forecast.predict(events, until=at(5 * HOUR))
+    assert later["age"].item() == 5 * HOUR
+    assert later["predicted"].item() < rows["predicted"].item()
+
+
+def test_a_cascade_past_the_horizon_keeps_its_count_and_comes_last(caplog):
+    events = pl.concat([cascade([5, 30 * HOUR], "old"), cascade(STEADY, "young", 2 * DAY)])
+    rows = cc.forecast.predict(events, size=2)
+    assert rows["root"].to_list() == ["young", "old"]
+    assert rows.row(1)[1:7] == (2, 2, 2, 2, 0, 1)
+    assert "Past the horizon of 24 hours" in caplog.text
+
+
+def test_a_young_cascade_in_a_live_corpus_is_forecast_from_its_own_age(caplog):
+    posts = [cascade(range(10, 2 * HOUR, 10), f"c{number}") for number in range(6)]
+    events = pl.concat([*posts, cascade(range(10, 601, 10), "young", 2 * HOUR - 600)])
+    rows = cc.forecast.predict(events, observe="1h")
+    assert rows.filter(root="c0")["age"].item() == HOUR
+    assert_frame_equal(rows.filter(root="young"), cc.forecast.predict(events).filter(root="young"))
+    assert "Younger than 1 hour" in caplog.text
+
+
+def test_a_lone_cascade_is_watched_for_as_long_as_the_user_says(caplog):
+    events = cascade(range(10, 601, 10))
+    assert cc.forecast.predict(events, observe="1h")["age"].item() == HOUR
+    assert "taken as silence" in caplog.text
+    assert cc.forecast.predict(events, observe="1h", until=at(700))["age"].item() == 700
+
+
+def test_placeholders_are_not_reshares():
+    events = cascade([10, 20, 30], parent=[None, "r", "gone", "lost"])
+    assert cc.forecast.predict(events)["observed"].item() == 3
+
+
+def test_a_post_older_than_the_data_gets_the_model_free_forecast(model, caplog):
+    events = cascade(range(HOUR, 2 * HOUR, 60), origin=["embedded"] + ["observed"] * 60)
+    assert_frame_equal(cc.forecast.predict(events, model), cc.forecast.predict(events))
+    assert "Posted before the data begins" in caplog.text
+
+
+@pytest.mark.parametrize("modelled", [False, True])
+def test_curves_rise_from_the_count_to_the_forecast(past, model, modelled):
+    settings = {"model": model if modelled else None, "observe": "30m", "since": at(30 * DAY)}
+    curves, forecasts = cc.forecast.curves(past, **settings), cc.forecast.predict(past, **settings)
+    band = pl.col("low", "predicted", "high")
+    assert curves.select(band.diff().over("root")).min().min_horizontal().item() >= 0
+    assert curves.select(pl.col("predicted").is_between("low", "high").all()).item()
+    first, last = (curves.unique("root", keep=end).sort("root") for end in ("first", "last"))
+    assert (first["high"] == first["observed"]).all()
+    assert_frame_equal(last, forecasts.select(last.columns).sort("root"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"observe": "2d"}, "longer --horizon"),
+        ({"observe": "60"}, "with its unit"),
+        ({"method": "magic"}, "Choose from"),
+        ({"method": "seismic", "size": 5}, "no chances"),
+        ({"method": "seismic", "model": "model.json"}, "uses no model"),
+        ({"size": 0}, "1 or more"),
+    ],
+)
+def test_settings_that_cannot_be_honoured(settings, message):
+    with pytest.raises(SettingError, match=message):
+        cc.forecast.predict(cascade(STEADY), **settings)
+
+
+def test_an_empty_period(model):
+    for given in (None, model):
+        with pytest.raises(InsufficientDataError, match="--since"):
+            cc.forecast.predict(cascade(STEADY), given, since="2030-01-01")
