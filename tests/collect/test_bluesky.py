@@ -68,7 +68,7 @@ def test_other_commands_read_the_folder_as_it_is(bluesky, run, tmp_path):
 
 
 def test_every_reply_of_the_test_server_is_valid_by_the_lexicons(bluesky, shared, tmp_path):
-    bluesky.world = World(reposts=70, quotes=2, typical_friends=1)
+    bluesky.world = World(reposts=100, quotes=2, typical_friends=1)
     bluesky.world.accounts[3].hidden = True
     bluesky.unindexed = set(bluesky.world.reposts[:3])
     cc.collect(bluesky.url, tmp_path, quotes=True)

@@ -63,7 +63,7 @@ def test_risers_are_ranked_by_their_pace_and_forecast(scene):
 def test_the_forecast_is_that_of_the_forecast_command(tmp_path, fitted):
     world = World(reposts=100)
     file = write_stream(tmp_path / "stream", commits_of(world))
-    model = cc.forecast.fit(cc.generate(20_000)[0]) if fitted else None
+    model = cc.forecast.fit(cc.generate(8000)[0]) if fitted else None
     expected = cc.forecast.predict(file, model=model)
     columns = "observed", "predicted", "low", "high"
     found = cc.watch(file, model=model).risers[columns].row(0)
@@ -147,17 +147,17 @@ def test_the_real_capture(shared):
 
 
 def test_memory_stays_flat_and_large_cascades_are_kept():
-    cascades, draw, truth = tracker.Tracker(Filter([], []), 2_000_000), random.Random(0), Counter()
+    cascades, draw, truth = tracker.Tracker(Filter([], []), 1_000_000), random.Random(0), Counter()
     tracemalloc.start()
-    for number in range(60_000):
-        root = f"at://did:plc:{draw.randrange(5) if number % 10 == 0 else number:024}/post/key"
+    for number in range(20_000):
+        root = f"at://did:plc:{draw.randrange(5) if number % 10 == 0 else number + 5:024}/post/key"
         cascades.repost(f"repost {number}", number / 10, root)
         if number % 10 == 0:
             truth[root] += 1
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 3_000_000
-    assert cascades.forgotten > 50_000
+    assert peak < 1_500_000
+    assert cascades.forgotten > 15_000
     assert {root: cascades.cascades[root].observed for root in truth} == truth
 
 

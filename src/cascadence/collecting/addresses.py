@@ -67,7 +67,7 @@ def parse_account(text: str) -> str:
 def web_address(uri: str) -> str | None:
     """Where a browser shows a Bluesky post."""
     post = _match(uri)
-    return post and f"https://bsky.app/profile/{post.actor}/post/{post.key}"
+    return f"https://bsky.app/profile/{post.actor}/post/{post.key}" if post else None
 
 
 def _match(text: str) -> PostAddress | None:

@@ -36,7 +36,7 @@ class Alerts:
             self.deadline = min(self.deadline, now + _BATCH_SECONDS)
 
     def check(self, now: float) -> None:
-        cascades = [cascade for cascade in self._waiting.values() if cascade.times]
+        cascades = [cascade for cascade in self._waiting.values() if cascade.is_shown]
         self._waiting, self.deadline = {}, math.inf
         if not cascades:
             return

@@ -5,7 +5,6 @@ from datetime import datetime
 import msgspec
 
 from cascadence.formats.platforms.bluesky import POST, REPOST, Commit, Message, take_message
-from cascadence.formats.platforms.decoding import mended
 from cascadence.formats.platforms.harvest import ForeignError, Harvest, UnusableError
 
 # Enough for the overlap after a reconnection, at a hundred times the network's usual pace.
@@ -66,11 +65,7 @@ class Feed:
     def decode(self, raw: bytes) -> Change | None:
         """None for what is no post or repost, such as a like, a notice or a broken message."""
         try:
-            try:
-                message = self._decode(raw)
-            except msgspec.DecodeError:
-                message = self._decode(mended(raw))
-            return self._change(message)
+            return self._change(self._decode(raw))
         except (ValueError, RecursionError, msgspec.DecodeError, ForeignError, UnusableError):
             self.broken += bool(raw.strip())
             return None

@@ -22,7 +22,7 @@ def recorded(files: Sequence[Path], feed: Feed) -> Iterator[Item]:
             yield from _messages(opened, feed)
 
 
-def replayed(inputs: Sequence[PathLike], feed: Feed, memory: str) -> Iterator[Item]:
+def replayed(inputs: Sequence[PathLike], feed: Feed, memory: str | None) -> Iterator[Item]:
     """Jetstream's messages as they were recorded; or, failing any, other posts in time order."""
     files = [path for source in inputs for path, _ in list_files(source)]
     others, played = [], False
@@ -54,7 +54,7 @@ def _messages(opened: Opened, feed: Feed) -> Iterator[Item]:
     feed.broken += len(opened.cut_short)
 
 
-def _posts(inputs: Sequence[PathLike], memory: str) -> Iterator[Item]:
+def _posts(inputs: Sequence[PathLike], memory: str | None) -> Iterator[Item]:
     corpus = read(inputs, memory=memory)
     text = ["text"] * corpus.has("text")
     for events in corpus.in_time_order(text):

@@ -41,7 +41,9 @@ class Forecaster:
         keyed = bluesky_time(pl.col("root")).dt.epoch("us") / 1e6
         known = pl.coalesce("seen", pl.when(keyed > BLUESKY_BEGAN.timestamp()).then(keyed))
         posted = facts.select(pl.min_horizontal(known, "first")).to_series().to_numpy()
-        counted_from = np.clip([c.counted_from for c in cascades], posted, facts["first"])
+        counted_from = np.clip(
+            [c.counted_from for c in cascades], posted, facts["first"].to_numpy()
+        )
         ages = now - posted
         # An old post can rise again, and a horizon that has passed would say nothing about it.
         horizons = np.where(ages < self.horizon, self.horizon, ages + self.horizon)
@@ -79,7 +81,7 @@ class Forecaster:
 def fastest(cascades: Iterable[Cascade], now: float, most: int | None) -> list[Cascade]:
     """Those with reposts, by their number in the last ten minutes and then in all."""
     recently = now - RECENT_SECONDS
-    shown = [cascade for cascade in cascades if cascade.times and cascade.wanted]
+    shown = [cascade for cascade in cascades if cascade.is_shown]
     return heapq.nsmallest(
         most or len(shown), shown, key=lambda c: (-c.count_since(recently), -c.observed, c.root)
     )

@@ -76,7 +76,7 @@ class Session:
         if change.time > self._now:
             self._now = change.time
         if change.root is None:
-            return self._tracker.delete(change.uri)
+            return self._tracker.delete(change.uri, change.time)
         if change.root == change.uri:
             return self._tracker.post(change.uri, change.time, change.text or "")
         return self._tracker.repost(change.uri, change.time, change.root)
@@ -132,5 +132,5 @@ class Session:
             gaps=list(self.gaps),
             alerts=list(self._alerts.latest) if self._alerts else [],
             recorded=self._recording.written if self._recording else 0,
-            recording=self._recording and self._recording.folder,
+            recording=self._recording.folder if self._recording else None,
         )

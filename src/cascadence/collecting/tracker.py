@@ -6,6 +6,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 
 from cascadence.collecting.filters import Filter
+from cascadence.formats.platforms.bluesky import POST
 
 # Measured costs in CPython, with the slack of the dictionaries that index them.
 _CASCADE_BYTES, _REPOST_BYTES = 520, 130
@@ -16,6 +17,7 @@ _MOST_TIMES = 20_000
 class Cascade:
     __slots__ = (
         "counted_from",
+        "deleted",
         "earlier",
         "keys",
         "next_check",
@@ -31,6 +33,7 @@ class Cascade:
         self.counted_from = counted_from
         """Every repost from this time on is in ``times``."""
         self.wanted = wanted
+        self.deleted = False
         self.posted: float | None = None
         self.text: str | None = None
         self.times = array("d")
@@ -43,6 +46,10 @@ class Cascade:
     @property
     def observed(self) -> int:
         return self.earlier + len(self.times)
+
+    @property
+    def is_shown(self) -> bool:
+        return bool(self.times) and self.wanted and not self.deleted
 
     @property
     def last(self) -> float:
@@ -91,14 +98,15 @@ class Tracker:
             self._shorten(cascade)
         return cascade
 
-    def delete(self, uri: str) -> Cascade | None:
+    def delete(self, uri: str, time: float) -> Cascade | None:
         key = hash(uri)
         if cascade := self._reposts.pop(key, None):
             place = cascade.keys.index(key)
             del cascade.keys[place], cascade.times[place]
             self._weight -= _REPOST_BYTES
-        elif cascade := self.cascades.get(uri):
-            self._drop(cascade)
+        elif f"/{POST}/" in uri and (cascade := self._find(uri, time)):
+            # It stays, so that a repost that arrives late does not bring it back.
+            cascade.deleted = True
         return cascade
 
     def _find(self, root: str, time: float) -> Cascade | None:
@@ -138,6 +146,6 @@ class Tracker:
             if self._weight <= _KEPT_WHEN_FULL * self._room:
                 return
             self._drop(cascade)
-            if cascade.wanted and cascade.times:
+            if cascade.is_shown:
                 self.forgotten += 1
                 self._whole_from = max(self._whole_from, cascade.last)

@@ -72,18 +72,18 @@ def watch(
         on_update: Called about once a second with the fastest risers so far.
         services: Addresses and limits, if not the usual ones.
     """
-    services, memory = services or Services(), memory or "500MB"
+    services = services or Services()
     inputs = [replay] if isinstance(replay, str | os.PathLike) else replay
     start = to_moment(since, "--since").timestamp() if since else None
     end = to_moment(until, "--until").timestamp() if until else math.inf
-    if (start or (0 if inputs or record else time.time())) >= end:
-        raise SettingError("--until is not after the start. Give an earlier time with --since.")
+    if start and start >= end:
+        raise SettingError("--until is not after --since. Give a later time.")
     length = math.inf if duration is None else to_seconds(duration, "--duration")
     forecaster = _forecaster(horizon, model)
     if alert is not None:
         require_at_least("--alert", alert, 1)
     wanted = Filter(_several(words), _authors(_several(accounts), services, inputs is None))
-    tracker = Tracker(wanted, _room(memory))
+    tracker = Tracker(wanted, _room(memory or "500MB"))
     alerts = Alerts(alert, forecaster, on_alert) if alert else None
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         recording = stack.enter_context(closing(Recording(Path(record)))) if record else None
@@ -131,6 +131,8 @@ def _live(
     with closing(Stream(services, session.feed, start, report).items()) as items:
         for item in items:
             if item and item[0].time >= end:
+                if not session.events:
+                    raise SettingError("The stream starts after --until. Give an earlier --since.")
                 return
             yield item
             if time.monotonic() >= deadline:
@@ -140,7 +142,7 @@ def _live(
 def _played(
     session: Session,
     inputs: Sequence[PathLike],
-    memory: str,
+    memory: str | None,
     start: float,
     end: float,
     length: float,
