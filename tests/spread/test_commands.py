@@ -43,6 +43,14 @@ def test_simulate_on_a_graph_by_handle_with_files(run, files, generated, tmp_pat
     assert size["mean"] == 1 + generated.events["followers"].max()
 
 
+def test_a_graph_alone_is_read_with_the_usual_options(run, tmp_path):
+    (tmp_path / "graph.csv").write_text("star,fan,since\na,b,2020-01-01\na,c,2024-01-01\n")
+    line = ("simulate", "--follows", tmp_path / "graph.csv", "--seeds", "a", "--rate", 1, "--json")
+    line += ("--column", "follower=fan", "--column", "followee=star")
+    assert run(*line).json["size"]["mean"] == 3
+    assert run(*line, "--until", "2022-01-01").json["size"]["mean"] == 2
+
+
 def test_study_writes_beside_a_named_page(run, files, tmp_path):
     done = run("rate", "study", *files, "-o", tmp_path / "mine.html", "--json").json
     assert len(done["tables"]["II"]) == 7

@@ -129,6 +129,13 @@ def test_evidence_that_is_unused_or_slight_is_no_way_round(generated, events):
         )
 
 
+def test_missing_reshares_are_pointed_out(events):
+    held = pl.when(ORIGINAL).then(pl.len().over("root") - 1)
+    for times, notes in ((1, 0), (10, 1)):
+        model = cc.rate.fit(events.with_columns(reshares=times * held))
+        assert sum("platform reports" in note for note in model.notes) == notes
+
+
 def test_stars_give_originals_everything(events):
     model = cc.rate.fit(events.drop("parent"), parents="star")
     rows = with_predictions(events, model)

@@ -1,7 +1,7 @@
 """Commands on spread rates: rate fit, rate predict, rate study and simulate."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Option
 
@@ -175,12 +175,12 @@ def simulate(
     fitting = source.inputs and model is None and stated is None
     if not fitting and choice != TreeOptions(seed=choice.seed):
         raise SettingError("--parents and its options apply only where rates are fitted on INPUT.")
-    data: Any = source.read() if source.inputs or source.since or source.until else None
+    data, graph = _read(source)
     result = simulation.simulate(
         choice.reconstruct(data) if fitting else data,
         model,
         **start.options(),
-        follows=None if source.inputs else source.follows,
+        follows=graph,
         rates=stated,
         full_graph=full_graph,
         runs=runs,
@@ -191,6 +191,18 @@ def simulate(
     if output.output:
         write_table(result.runs, output.output)
     output.show(_after_writing(result.summary(), output=output.output, trees=trees))
+
+
+def _read(source: Source) -> tuple[Any, Any]:
+    """The corpus; or, where follows come without events, the graph."""
+    from cascadence.spread.network import STAND_IN_POST, Network
+
+    if source.inputs or source.since or (source.until and not source.follows):
+        return source.read(), None
+    if not source.follows:
+        return None, None
+    source.inputs = cast(Any, [STAND_IN_POST])
+    return None, Network.of(source.read().follow_edges)
 
 
 def _after_writing(summary: "Summary", **files: str | None) -> "Summary":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +13,11 @@ from cascadence.base.compiled import Integers
 from cascadence.base.errors import InputError
 from cascadence.base.progress import progress
 from cascadence.corpus.follow_graph import AccountIndex
+from cascadence.corpus.reading import read
 from cascadence.corpus.shards import Shards
-from cascadence.corpus.workspace import Workspace
-from cascadence.formats.inputs import read_follows
-from cascadence.formats.options import ReadOptions
+
+STAND_IN_POST = pl.DataFrame({"id": "post", "root": "post", "time": datetime(2000, 1, 1)})
+"""A corpus needs an event. With this one, a graph alone is read by the same rules as any other."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +45,9 @@ class Network:
         return cls(users, starts, packed.astype(np.uint32), index)
 
     @classmethod
-    def read(cls, follows: Any) -> "Network":
-        """Index follows, given as for :func:`cascadence.read`, once for many simulations."""
-        workspace = Workspace()
-        batches = read_follows(follows, ReadOptions(), workspace.partition_bytes // 4)
-        frames = (batch.follows for batch in batches if batch.follows is not None)
-        return cls.of(Shards.collect(frames, workspace))
+    def read(cls, follows: Any, **options: Any) -> "Network":
+        """Index follows once, for many simulations. Both arguments are as for :func:`read`."""
+        return cls.of(read(STAND_IN_POST, follows=follows, **options).follow_edges)
 
     @cached_property
     def counts(self) -> pl.DataFrame:

@@ -7,6 +7,7 @@ import polars as pl
 
 from cascadence.base.errors import InsufficientDataError
 from cascadence.corpus.cascades import Cascades
+from cascadence.corpus.corpus import IS_ORIGINAL
 from cascadence.formats.schema import COUNTS
 from cascadence.spread.terms import ORIGINAL, event_terms
 from cascadence.trees.links import FALLBACK, RECORDED, Links
@@ -14,6 +15,7 @@ from cascadence.trees.reconstruction import Trees
 
 SAMPLED_EVENTS = 500_000
 
+_MOSTLY_HELD = 0.9
 _LEAST_WITNESSED = 0.25
 # Bluesky records indirect reposts only, so there a missing parent is evidence too.
 _LEAST_WITNESSED_IF_ONLY_INDIRECT = 0.01
@@ -65,6 +67,18 @@ def _observe(batch: Cascades, links: Links) -> pl.DataFrame:
         wait=batch.seconds - batch.seconds[parents],
         witnessed=(links.basis == RECORDED) | (np.diff(batch.followed.starts) > 0),
     )
+
+
+def check_coverage(trees: Trees, rows: pl.DataFrame) -> list[str]:
+    """A sentence, if the platform's own totals show that the data lacks many reshares."""
+    reported = trees.corpus.scan().filter(IS_ORIGINAL).select("reshares").collect().to_series()
+    held = pl.Series(np.bincount(rows["cascade"]) - 1).filter(reported.is_not_null()).sum()
+    if held >= _MOSTLY_HELD * int(reported.sum()):
+        return []
+    return [
+        f"The data holds {held:,} of the {reported.sum():,} reshares that the platform reports for "
+        "these posts. Rates count those held, so the true ones are higher."
+    ]
 
 
 def check_circularity(trees: Trees, rows: pl.DataFrame) -> list[str]:

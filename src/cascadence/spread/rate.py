@@ -18,7 +18,13 @@ from cascadence.spread.counts import fit_counts
 from cascadence.spread.experiments import Study, study
 from cascadence.spread.model import PUBLISHED, RateModel, load_model, with_intervals
 from cascadence.spread.network import Network
-from cascadence.spread.observations import SAMPLED_EVENTS, check_circularity, observe, sampled
+from cascadence.spread.observations import (
+    SAMPLED_EVENTS,
+    check_circularity,
+    check_coverage,
+    observe,
+    sampled,
+)
 from cascadence.spread.paper import FEATURES, first_events, fit_paper, require_terms
 from cascadence.spread.terms import event_terms
 from cascadence.trees.reconstruction import Trees, reconstruct
@@ -75,7 +81,7 @@ def fit(
         terms = _paper_terms(whole.corpus, features)
         trees = replace(trees, corpus=first_events(trees.corpus))
     rows = observe(trees)
-    caveats = check_circularity(trees, rows)
+    caveats = check_circularity(trees, rows) + check_coverage(trees, rows)
     end = whole.corpus.census.end
     assert end is not None
     model = fit_paper(rows, terms) if method == "paper" else fit_counts(rows, end)

@@ -17,6 +17,7 @@ _SAMPLED_EVENTS = 100_000
 def section(context: Context) -> Section:
     if not context.corpus.has("followers"):
         raise InsufficientDataError("Follower counts would unlock this.")
+    context.sizes.require_most()
     model = rate.fit(context.trees, sample=_SAMPLED_EVENTS)
     exponents = {role: model.follower_exponent(role) for role in ROLES}
     known = {role: exponent for role, exponent in exponents.items() if exponent is not None}
