@@ -5,6 +5,7 @@ Usage: EVENTS.parquet FIRST_TEST_WEEK FOLDS RESULT.json
 
 import json
 import sys
+import time
 from pathlib import Path
 
 import networkx as nx
@@ -86,11 +87,11 @@ def later_members(rows):
 
 def fold(training, test, counts, truth):
     tfidf = TfidfVectorizer(min_df=2).fit(training["body"])
-    words = CountVectorizer(min_df=2, max_df=0.05, binary=True)
+    words = CountVectorizer(min_df=2, max_df=0.1, binary=True)
     plain = [
         part["body"].str.replace(LINKS_AND_HANDLES, "", regex=True) for part in (training, test)
     ]
-    lda = LatentDirichletAllocation(50, doc_topic_prior=0.1, topic_word_prior=0.01, random_state=0)
+    lda = LatentDirichletAllocation(50, doc_topic_prior=0.1, topic_word_prior=0.1, random_state=0)
     lda.fit(words.fit_transform(plain[0][~training["before"]]))
     blocks = {
         "tfidf": [tfidf.transform(part["body"]) for part in (training, test)],
@@ -119,6 +120,7 @@ def fold(training, test, counts, truth):
 
 
 def main(path, first_week, folds, result):
+    began = time.perf_counter()
     rows = load(path)
     starts = pd.date_range(
         pd.Timestamp(first_week, tz="UTC") - WEEK, periods=int(folds) + 1, freq=WEEK
@@ -129,9 +131,8 @@ def main(path, first_week, folds, result):
         counts = later_members(rows[rows["time"] < start])
         score, topics = fold(training, test, counts[training.index], final[test.index])
         scores.append(score)
-    Path(result).write_text(
-        json.dumps({"scores": pd.DataFrame(scores).mean().to_dict(), "topics": topics})
-    )
+    found = {"scores": pd.DataFrame(scores).mean().to_dict(), "topics": topics}
+    Path(result).write_text(json.dumps(found | {"seconds": time.perf_counter() - began}))
 
 
 if __name__ == "__main__":

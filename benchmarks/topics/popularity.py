@@ -28,7 +28,6 @@ def run(bench):
     loaded = cc.popularity.load(model)
     draft = bench.call(lambda: cc.popularity.predict(model=loaded, text="A #draft", user="u7"), 20)
     bench.within("One draft, in a running process", draft, 0.02)
-    del loaded
 
     events, count = corpus(bench, 1), bench.scaled(MESSAGES)
     fit, predict = fit_and_predict(bench, events, model)
@@ -96,11 +95,18 @@ def against_peer(bench):
     theirs = bench.python("-m", "benchmarks.peers.popularity_sklearn", events, first, FOLDS, result)
     task = ("--method", "paper", "--chains", "exact", "--horizon", "none", "--since", first)
     ours = bench.command("popularity", "evaluate", events, *task, "--folds", FOLDS, "-o", table)
-    bench.against(
-        "The paper's Table 2, four folds", ours, "pandas, NetworkX, scikit-learn", theirs, 10
-    )
+    peer, libraries = json.loads(result.read_text()), "pandas, NetworkX, scikit-learn"
 
-    peer = json.loads(result.read_text())
+    def pipeline():
+        stream = cc.read(events, chains="exact")
+        cc.popularity.evaluate(stream, "paper", horizon=None, since=start, folds=FOLDS)
+
+    inside = Timing(peer["seconds"], peer["seconds"])
+    bench.against(
+        "The paper's Table 2, without imports", bench.call(pipeline, 2), libraries, inside, 10
+    )
+    bench.against("The paper's Table 2, whole processes", ours, libraries, theirs, 10)
+
     scores = dict(pl.read_parquet(table).select("method", "average_precision").rows())
     for name in ("Paper's method", "Paper's method, all features"):
         own, other = scores[name], peer["scores"][name]

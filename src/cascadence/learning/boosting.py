@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,19 @@ from cascadence.base.progress import progress
 from cascadence.base.threads import core_count
 
 # Below this many cells, starting threads costs more than they save.
-_PARALLEL_CELLS = 2_000_000
+_PARALLEL_CELLS = 5_000_000
+
+
+_importing = Lock()
+
+
+def _lightgbm() -> Any:
+    with _importing:
+        return _import_lightgbm()
 
 
 @cache
-def _lightgbm() -> Any:
+def _import_lightgbm() -> Any:
     """LightGBM without its bridges to scikit-learn and pandas, which take a second to import."""
     if "lightgbm" in sys.modules:
         return sys.modules["lightgbm"]
@@ -29,7 +38,8 @@ def _lightgbm() -> Any:
         return import_module("lightgbm")
     finally:
         # The copy stays private, so that the user's own import of LightGBM is whole.
-        for name in [*hidden, *(name for name in sys.modules if name.split(".")[0] == "lightgbm")]:
+        own = [name for name in list(sys.modules) if name.partition(".")[0] == "lightgbm"]
+        for name in (*hidden, *own):
             del sys.modules[name]
 
 

@@ -17,7 +17,9 @@ _RECENT_SHARE = 0.3
 _LEAST_HELD_OUT = 30
 
 
-def grow(features: np.ndarray, target: np.ndarray, objective: str, seed: int) -> Forest:
+def grow(
+    features: np.ndarray, target: np.ndarray, objective: str, seed: int, most_rounds: int = 300
+) -> Forest:
     """More and deeper trees for more rows. Stopping early would rest on a few noisy rows."""
     rows = len(features)
     rounds = int(np.clip(1.5 * np.sqrt(rows), 40, 300))
@@ -25,9 +27,9 @@ def grow(features: np.ndarray, target: np.ndarray, objective: str, seed: int) ->
         features,
         target,
         objective=objective,
-        rounds=rounds,
+        rounds=min(rounds, most_rounds),
         seed=seed,
-        learning_rate=0.06,
+        learning_rate=0.06 * max(1, rounds / most_rounds) ** 0.75,
         max_depth=6,
         num_leaves=int(np.clip(np.sqrt(rows) / 6, 4, 40)),
         min_data_in_leaf=int(np.clip(rows // 20, 3, 40)),

@@ -8,6 +8,7 @@ import polars as pl
 
 from cascadence.base.compiled import Floats
 from cascadence.base.display import Summarised, Summary
+from cascadence.base.threads import in_threads
 from cascadence.base.units import Duration, Moment, counted
 from cascadence.corpus.reading import as_corpus
 from cascadence.learning.forest import Forest
@@ -31,7 +32,8 @@ _SIDES = {
     "both": [name for name in NAMES if not name.startswith(("chain", "source"))],
 }
 _TEST_SHARE = 0.3
-_PROMISING = 10
+_PROMISING = 5
+_MOST_ROUNDS = 80
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,14 +143,13 @@ def weigh_sides(
     training.require_both_outcomes(target, "earlier posts")
     test.require_both_outcomes(target, "later posts")
     training.require_text("Asking whether the message matters")
-    forests, rankings = {}, []
-    for side, names in _SIDES.items():
-        forests[side] = grow(
-            training.features[:, columns(names)], training.reshared, "binary", seed
-        )
-        rankings.append(
-            Ranking(test.reshared, forests[side].predict(test.features[:, columns(names)]))
-        )
+
+    def rank(names: list[str]) -> tuple[Forest, Ranking]:
+        kept = columns(names)
+        forest = grow(training.features[:, kept], training.reshared, "binary", seed, _MOST_ROUNDS)
+        return forest, Ranking(test.reshared, forest.predict(test.features[:, kept]))
+
+    forests, rankings = zip(*in_threads(rank, _SIDES.values()), strict=True)
 
     def measures(weights: Floats | None) -> Floats:
         account, text, both = (ranking.average_precision(weights) for ranking in rankings)
@@ -169,7 +170,7 @@ def weigh_sides(
 
     scores = table("signals", list(_SIDES), "average_precision", values[:, :3])
     gains = table("added", ["text", "account"], "gain", values[:, 3:])
-    return Comparison(scores, gains, len(test), float(test.reshared.mean()), notes), forests["both"]
+    return Comparison(scores, gains, len(test), float(test.reshared.mean()), notes), forests[-1]
 
 
 def _promising(recent: Examples, both: Forest) -> pl.DataFrame:

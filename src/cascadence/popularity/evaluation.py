@@ -17,16 +17,13 @@ from cascadence.base.errors import (
     require_at_least,
     require_choice,
 )
-from cascadence.base.progress import tracked
 from cascadence.base.units import Duration, Moment, counted, spell_duration, to_seconds
 from cascadence.corpus.corpus import Corpus
 from cascadence.corpus.reading import as_corpus
 from cascadence.corpus.shards import Shards
 from cascadence.learning.metrics import reliability
-from cascadence.popularity.boosted import Boosted
 from cascadence.popularity.content import MOST_POSTS, POSTS, Comparison, weigh_sides
 from cascadence.popularity.examples import (
-    MOST_TO_FIT,
     TIME,
     Examples,
     at_most,
@@ -38,7 +35,7 @@ from cascadence.popularity.folds import PAPER_FOLDS, period_starts
 from cascadence.popularity.messages import seconds, spell_time, stream, time_span, timestamp
 from cascadence.popularity.model import METHODS
 from cascadence.popularity.target import PAPER_EDGES, Target
-from cascadence.popularity.trials import DEFAULT, WHOLE_PAPER, Fold, paper_trials
+from cascadence.popularity.trials import DEFAULT, WHOLE_PAPER, Fold, Trials
 
 _MOST_IN_PERIODS = 375_000
 _MOST_BEFORE = 175_000
@@ -136,24 +133,8 @@ def evaluate(
     if method == "paper":
         examples.require_text("The paper's method")
 
-    def run(fold: int, start: float) -> Fold:
-        past, label = known_by(target, start) & (start > TIME), f"count_{fold}"
-        week = examples.where(past & (start - length <= TIME), label)
-        week.require_both_outcomes(target, f"messages in the period before {spell_time(start)}")
-        test = examples.where(scorable & TIME.is_between(start, start + length, "left"))
-        if not len(test):
-            raise InsufficientDataError(
-                f"No message in the period from {spell_time(start)} has a known outcome. Choose "
-                "other periods with --since or --until, or a shorter --horizon."
-            )
-        with_paper = method != "default" and examples.has_text
-        chances, threshold = paper_trials(week, test, target, seed) if with_paper else {}, np.nan
-        if method != "paper":
-            default = Boosted.fit(examples.where(past, label, MOST_TO_FIT), target, seed)
-            chances[DEFAULT], threshold = default.probabilities(test), default.threshold
-        return Fold(test.table, chances, threshold)
-
-    done = [run(*fold) for fold in tracked(enumerate(starts), "Evaluating folds", len(starts))]
+    trials = Trials(examples, target, scorable, starts, length, seed)
+    done = trials.run(paper=method != "default" and examples.has_text, default=method != "paper")
     truth = np.concatenate([fold.counts > 0 for fold in done])
     chances = np.concatenate(
         [fold.reshared(WHOLE_PAPER if method == "paper" else DEFAULT) for fold in done]
@@ -170,8 +151,7 @@ def evaluate(
         notes.append("The paper's variants need text, and are left out.")
     content = None
     if method != "paper":
-        earlier = POSTS & known_by(target, starts[0]) & (starts[0] > TIME)
-        training = examples.where(earlier, "count_0", MOST_POSTS)
+        training = trials.earlier(0).where(POSTS, latest=MOST_POSTS)
         test = examples.where(POSTS & scorable & (starts[0] <= TIME))
         try:
             content, _ = weigh_sides(training, test, target, seed, [])

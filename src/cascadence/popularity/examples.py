@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cascadence.base.compiled import Flags, Floats
+from cascadence.base.compiled import Flags, Floats, Integers
 from cascadence.base.errors import InsufficientDataError
 from cascadence.base.threads import in_threads
 from cascadence.base.units import counted, spell_duration
@@ -29,11 +29,15 @@ class Examples:
     table: pl.DataFrame
     """In time order. ``count`` is the label."""
     features: np.ndarray
-    words: Words
+    _pool: Words
+    _places: Integers
+    """Each row's place in the pool of words, which subsets share."""
 
     @classmethod
     def of(cls, known: Knowledge, target: Target) -> "Examples":
-        return cls(known.messages, features.matrix(known, target), known.words)
+        return cls(
+            known.messages, features.matrix(known, target), known.words, np.arange(len(known.words))
+        )
 
     def __len__(self) -> int:
         return self.table.height
@@ -47,8 +51,12 @@ class Examples:
         return self.counts > 0
 
     @property
+    def words(self) -> Words:
+        return self._pool.take(self._places)
+
+    @property
     def has_text(self) -> bool:
-        return len(self.words.tokens) > 0
+        return bool(np.diff(self._pool.starts)[self._places].any())
 
     def where(
         self, condition: pl.Expr, label: str = "count", latest: int | None = None
@@ -57,7 +65,10 @@ class Examples:
         rows = np.flatnonzero(self.table.select(condition).to_series().fill_null(False))
         rows = rows[-latest:] if latest else rows
         return Examples(
-            self.table[rows].with_columns(count=label), self.features[rows], self.words.take(rows)
+            self.table[rows].with_columns(count=label),
+            self.features[rows],
+            self._pool,
+            self._places[rows],
         )
 
     def require_both_outcomes(self, target: Target, which: str) -> None:
@@ -127,4 +138,6 @@ def gather(
         filled += len(part)
         tables.append(part.table.select(kept))
         words.append(part.words)
-    return Examples(pl.concat(tables, rechunk=True), rows, Words.join(words)), history
+    return Examples(
+        pl.concat(tables, rechunk=True), rows, Words.join(words), np.arange(count)
+    ), history

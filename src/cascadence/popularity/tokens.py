@@ -37,6 +37,7 @@ _HASH, _AT, _SYMBOL, _UNSPACED, _LETTER, _LINKS, _OPENS = map(
 KEYS = ("named", "mention", "second_mention", "host", "wording")
 _NAMED, _MENTION, _SECOND_MENTION, _HOST, _WORDING = range(len(KEYS))
 
+_MOST_WORDS = 120
 _CHARACTERS = 0x20000
 _OPENING_WORDS = 7
 _PRIME = np.uint64(0x100000001B3)
@@ -79,7 +80,7 @@ class Words:
 class Reading:
     words: Words
     """Lower-cased words, tags, handles, emoji and links' hosts; pairs of characters in scripts
-    that have no spaces. Retweet markers are left out."""
+    that have no spaces. Retweet markers and the end of a long text are left out."""
     keys: dict[str, Keys]
     """By ``KEYS``, 0 for none. ``named`` follows the last retweet marker, and ``wording`` stands
     for the first words after that."""
@@ -199,5 +200,5 @@ def _read(
                 keys[_WORDING, row] = scramble(keys[_WORDING, row] + key)
                 opening += 1
             tokens[count] = key >> np.uint64(32)
-            count += 1
+            count += count - starts[row] < _MOST_WORDS
         starts[row + 1] = count

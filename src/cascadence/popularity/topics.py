@@ -12,9 +12,9 @@ TOPICS = 50
 _MOST_WORDS = 50_000
 _MOST_TOKENS = 300_000
 _SWEEPS = 40
-_MESSAGE_PRIOR, _TOPIC_PRIOR = 0.1, 0.01
+_MESSAGE_PRIOR, _TOPIC_PRIOR = 0.1, 0.1
 # A word in a larger share of the messages says nothing of their topic, in any language.
-_COMMON_SHARE = 0.05
+_COMMON_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Content:
             counts.indptr.astype(np.int64),
             counts.indices.astype(np.int64),
             np.full(counts.nnz, -1),
+            np.zeros_like(topics),
             topics,
             np.zeros((4, TOPICS), np.float32),
             np.uint64(seed % 2**64),
@@ -78,10 +79,11 @@ def _sample_topics(
     words: Integers,
     assigned: Integers,
     topics: np.ndarray,
+    summed: np.ndarray,
     scratch: np.ndarray,
     key: np.uint64,
 ) -> None:
-    """Collapsed Gibbs sampling (Griffiths and Steyvers 2004)."""
+    """Collapsed Gibbs sampling (Griffiths and Steyvers 2004), summed over its second half."""
     sizes, inverse, mix, odds = scratch[0], scratch[1], scratch[2], scratch[3]
     smoothing = _TOPIC_PRIOR * max(len(topics), 1)
     inverse[:] = 1 / smoothing
@@ -106,6 +108,7 @@ def _sample_topics(
                 for other in range(TOPICS - 1):
                     topic += odds[other] < drawn
                 assigned[at] = topic
+                summed[words[at], topic] += sweep >= _SWEEPS // 2
                 uses[topic] += 1
                 mix[topic] += 1
                 sizes[topic] += 1

@@ -1,16 +1,21 @@
-"""One fold of an evaluation: each method fitted on the past and scored on the next period."""
+"""The folds of an evaluation: each method fitted on the past and scored on the next period."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from cascadence.base.compiled import Floats
-from cascadence.base.threads import in_threads
+from cascadence.base.errors import InsufficientDataError
+from cascadence.base.progress import tracked
+from cascadence.base.threads import core_count, in_threads
 from cascadence.learning import metrics
-from cascadence.popularity.examples import Examples
+from cascadence.popularity.boosted import Boosted
+from cascadence.popularity.examples import MOST_TO_FIT, TIME, Examples, known_by
+from cascadence.popularity.messages import spell_time
 from cascadence.popularity.paper import BEST_SET, EVERY_FAMILY, THRESHOLD, Encoding, Regression
 from cascadence.popularity.target import Target
 
@@ -33,25 +38,6 @@ VOLUME = {
     "plus_temporal": (*BEST_SET, "temporal"),
     "plus_activity": (*BEST_SET, "temporal", "activity"),
 }
-
-
-def paper_trials(
-    training: Examples, test: Examples, target: Target, seed: int
-) -> dict[str, Floats]:
-    """For each of the paper's variants, each test message's probability of each class."""
-    encoding = Encoding.fit(training, seed)
-    seen, unseen = encoding.design(training), encoding.design(test)
-    classes = target.classes(training.counts)
-
-    def trial(name: str) -> Floats:
-        if name in BINARY:
-            return Regression.fit(seen, BINARY[name], classes.clip(max=1)).probabilities(unseen, 2)
-        return Regression.fit(seen, VOLUME[name], classes).probabilities(
-            unseen, len(target.edges) + 1
-        )
-
-    names = [*BINARY, *VOLUME]
-    return dict(zip(names, in_threads(trial, names), strict=True))
 
 
 @dataclass(frozen=True)
@@ -109,3 +95,64 @@ class Fold:
                 reached = metrics.average_precision(classes >= number, default[:, number:].sum(1))
                 row["average_precision"] = reached if number else np.nan
             yield row
+
+
+@dataclass(frozen=True)
+class Trials:
+    examples: Examples
+    target: Target
+    scorable: pl.Expr
+    starts: list[float]
+    period: float
+    seed: int
+
+    def earlier(self, fold: int, span: float = np.inf) -> Examples:
+        """What could be learnt from when the fold's test began, with its labels as of then."""
+        start = self.starts[fold]
+        past = known_by(self.target, start) & TIME.is_between(start - span, start, "left")
+        return self.examples.where(past, f"count_{fold}", MOST_TO_FIT)
+
+    def tested(self, fold: int) -> Examples:
+        start = self.starts[fold]
+        test = self.examples.where(
+            self.scorable & TIME.is_between(start, start + self.period, "left")
+        )
+        if not len(test):
+            raise InsufficientDataError(
+                f"No message in the period from {spell_time(start)} has a known outcome. Choose "
+                "other periods with --since or --until, or a shorter --horizon."
+            )
+        return test
+
+    def run(self, paper: bool, default: bool) -> list[Fold]:
+        numbers = range(len(self.starts))
+        # The paper's folds run side by side; trees use all cores by themselves.
+        tried = in_threads(self._paper if paper else lambda _: {}, numbers, min(core_count(), 2))
+        chances = list(tracked(tried, "Trying the paper's methods", len(numbers)))
+        folds = []
+        for fold in tracked(numbers, "Trying the default method", len(numbers)):
+            test, threshold = self.tested(fold), np.nan
+            if default:
+                boosted = Boosted.fit(self._training(fold, np.inf), self.target, self.seed)
+                chances[fold][DEFAULT], threshold = boosted.probabilities(test), boosted.threshold
+            folds.append(Fold(test.table, chances[fold], threshold))
+        return folds
+
+    def _training(self, fold: int, span: float) -> Examples:
+        training, start = self.earlier(fold, span), spell_time(self.starts[fold])
+        training.require_both_outcomes(self.target, f"messages in the period before {start}")
+        return training
+
+    def _paper(self, fold: int) -> dict[str, Floats]:
+        training = self._training(fold, self.period)
+        encoding = Encoding.fit(training, self.seed)
+        seen, unseen = encoding.design(training), encoding.design(self.tested(fold))
+        classes = self.target.classes(training.counts)
+
+        @cache  # With no message above class 1, the two tasks are one.
+        def trial(families: tuple[str, ...], highest: int) -> Floats:
+            regression = Regression.fit(seen, families, classes.clip(max=highest))
+            return regression.probabilities(unseen, len(self.target.edges) + 1)
+
+        binary = {name: trial(families, 1) for name, families in BINARY.items()}
+        return binary | {name: trial(families, classes.max()) for name, families in VOLUME.items()}

@@ -13,7 +13,6 @@ from cascadence.popularity.tokens import Words
 TARGETS = ("words.any", "words.volume", "beyond_account.any", "beyond_account.volume")
 _COLUMNS = (*TARGETS, "words.familiar")
 _BUCKETS = 2**20
-_MOST_WORDS = 200
 _RATE = 0.3
 # A word's weight moves ever more slowly once it has been used this often.
 _SETTLING_USES = 3.0
@@ -34,7 +33,7 @@ class WordEffects:
         words = Words.join([lessons, asked])
         order = np.argsort(np.append(np.arange(len(lessons)) + 0.5, after), kind="stable")
         scores = np.zeros((len(words), len(_COLUMNS)))
-        buckets = np.empty(2 * _MOST_WORDS, np.int64)
+        buckets = np.empty(2 * np.diff(words.starts).max(initial=0), np.int64)
         targets = np.array(targets, np.float64, order="C")
         _learn(self._weights, words.tokens, words.starts, order, targets, scores, buckets)
         return dict(zip(_COLUMNS, scores[len(lessons) :].T, strict=True))
@@ -60,11 +59,10 @@ def _learn(
     for row in order:
         count = previous = 0
         for at in range(starts[row], starts[row + 1]):
-            if count < len(buckets):
-                buckets[count] = tokens[at] % _BUCKETS
-                buckets[count + 1] = (previous * 31 + tokens[at] + 1) % _BUCKETS
-                previous = tokens[at]
-                count += 2
+            buckets[count] = tokens[at] % _BUCKETS
+            buckets[count + 1] = (previous * 31 + tokens[at] + 1) % _BUCKETS
+            previous = tokens[at]
+            count += 2
         scale = 1 / np.sqrt(count + 4.0)
         for at in range(count):
             for target in range(uses):

@@ -15,12 +15,12 @@ from cascadence.reporting.plots import Axis, bars
 
 TITLE = "Does the message matter?"
 
-_MOST_EVENTS = 300_000
+_MOST_EVENTS = 200_000
 _SIGNALS = {"account": "Account and network", "text": "Text", "both": "Both"}
 _METHOD = (
     "Three models learn from earlier posts which ones get a reshare, and then rank later posts: "
     "one knows the account's record and network, one the text, and one both. Each uses only what "
-    "was known when the post was made. Average precision is 1 for a perfect ranking. Intervals "
+    "was known when the post was made. Intervals "
     "come from resampling accounts. This measures prediction, not cause: an account's habits show "
     "in its text."
 )
@@ -44,7 +44,7 @@ def section(context: Context) -> Section:
     promising = Table(
         "The most promising recent posts",
         comparison.promising.select(
-            "user", "time", pl.col("text").str.head(200), "p_reshared", "reasons"
+            "user", "time", pl.col("text").str.head(140), "p_reshared", "reasons"
         ),
         "From the last 24 hours of posts, by their chance of a reshare within a day, as it stood "
         "when each was posted.",
@@ -70,7 +70,8 @@ def signals_chart(comparison: Comparison) -> Chart:
         comparison.scores.with_columns(pl.col("signals").replace(_SIGNALS)),
         "signals",
         Axis("average_precision", "Average precision"),
-        caption=f"With 80% intervals. Guessing scores {comparison.share:.2f}.",
+        caption="Average precision says how well the reshared posts are put at the top of a list: "
+        f"1 is perfect, and guessing scores {comparison.share:.2f}. With 80% intervals.",
     )
 
 
