@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import fields, is_dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -41,6 +42,7 @@ def command(
 
         @wraps(function)
         def run(**values: Any) -> None:
+            _protect_inputs(values)
             with ExitStack() as stack:
                 built = {
                     key: kind(**{field.name: values.pop(field.name) for field in fields(kind)})
@@ -61,3 +63,24 @@ def command(
         return function
 
     return register
+
+
+def _protect_inputs(values: dict[str, Any]) -> None:
+    output = values.get("output")
+    if not output or not Path(output).is_file():
+        return
+    from cascadence.formats.inputs import check_overwrite
+
+    given = [
+        values.get(name) for name in ("inputs", "follows", "accounts", "model", "replay", "parents")
+    ]
+    names = [
+        name for each in given for name in (each if isinstance(each, list | tuple) else [each])
+    ]
+    # These options also take what is no path: a URL, or a model's name.
+    paths = [
+        name
+        for name in names
+        if isinstance(name, str) and "://" not in name and (Path(name).exists() or "*" in name)
+    ]
+    check_overwrite(output, paths)

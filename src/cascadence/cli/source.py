@@ -27,6 +27,10 @@ class Source(ExitStack):
     until: Annotated[str | None, Option(metavar="TIME", help="See nothing from this time on.")] = (
         None
     )
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=VALUE", help="Only cascades whose original has this value."),
+    ] = None
     column: Annotated[
         list[str] | None,
         Option(metavar="OURS=YOURS", help="Name a column of a table, as in id=tweet_id."),
@@ -69,27 +73,32 @@ class Source(ExitStack):
 
         if not self.inputs:
             raise SettingError("No input was given. Name a file, a folder or a glob.")
-        return read(
+        corpus = read(
             self.inputs,
             follows=self.follows,
             chains=self.chains,
             fold_quotes=self.fold_quotes,
             memory=self.memory,
             client=self._connect(),
-            columns=self._columns(),
+            columns=dict(_pairs("--column", self.column, "id=tweet_id")),
             timezone=self.timezone,
             date_order=self.date_order,
             encoding=self.encoding,
             strict=self.strict,
         )
-
-    def _columns(self) -> dict[str, str]:
-        for pair in self.column or []:
-            if "=" not in pair:
-                raise SettingError(f"--column cannot be {pair!r}. Write it as id=tweet_id.")
-        return dict(pair.split("=", 1) for pair in self.column or [])
+        wanted = _pairs("--where", self.where, "story=ferguson")
+        for column in dict(wanted):
+            corpus = corpus.labelled(column, [value for name, value in wanted if name == column])
+        return corpus
 
     def _connect(self) -> Any:
         from cascadence.corpus.cluster import connect
 
         return self.enter_context(connect(self.cluster)) if self.cluster else None
+
+
+def _pairs(option: str, given: list[str] | None, example: str) -> list[tuple[str, str]]:
+    for pair in given or []:
+        if "=" not in pair:
+            raise SettingError(f"{option} cannot be {pair!r}. Write it as {example}.")
+    return [pair.partition("=")[::2] for pair in given or []]

@@ -89,7 +89,7 @@ def remove(
     from cascadence.trees import removal
 
     output.check()
-    listed = read_accounts(accounts) if accounts else None
+    listed = read_accounts(accounts, source.encoding) if accounts else None
     found = choice.reconstruct(source.read())
     table = removal.remove(found, listed, top=top, keep_originals=keep_originals, draws=draws)
     total = table.drop("user", "name", strict=False).row(-1, named=True)

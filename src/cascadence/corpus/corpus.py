@@ -140,7 +140,7 @@ class Corpus(Summarised):
             edges = self.follow_edges
             if "since" in edges.schema:
                 edges = edges.transform(partial(_keep, begun), "Selecting follows")
-            events = self.partitions.transform(partial(_before, cut), "Selecting events")
+            events = self.partitions.select(partial(_before, cut), "Selecting events")
             corpus = replace(self, partitions=events, follow_edges=edges, cut=cut, whole=None)
         if since is not None:
             corpus = corpus.where(pl.col("time") >= to_moment(since, "--since"))
@@ -155,12 +155,23 @@ class Corpus(Summarised):
         """The whole cascades whose original's row meets the condition."""
         kept = pl.when(IS_ORIGINAL).then(condition.fill_null(False)).forward_fill()
         job = partial(_keep, kept)
-        return self._part(self.partitions.transform(job, "Selecting cascades"))
+        return self._part(self.partitions.select(job, "Selecting cascades"))
+
+    def labelled(self, column: str, values: Sequence[str]) -> "Corpus":
+        """The whole cascades whose original has one of these values, as text, in the column."""
+        self.require_column(column)
+        label = pl.col(column).cast(pl.String)
+        held = self.scan().filter(IS_ORIGINAL).select(label.drop_nulls().unique().sort()).collect()
+        for value in values:
+            if value not in held[column]:
+                some = ", ".join(map(repr, held[column].head(10)))
+                raise SettingError(f"No original has {column} = {value!r}. Values include: {some}.")
+        return self.where(label.is_in(values))
 
     def holding(self, condition: pl.Expr) -> "Corpus":
         """The whole cascades in which any event meets the condition."""
         job = partial(_keep, pl.col("root").is_in(pl.col("root").filter(condition).implode()))
-        return self._part(self.partitions.transform(job, "Selecting cascades"))
+        return self._part(self.partitions.select(job, "Selecting cascades"))
 
     def without_parents(self) -> "Corpus":
         """The corpus as it would be if the data named no parents."""

@@ -53,6 +53,8 @@ def _with_dated(events: pl.DataFrame, children: pl.DataFrame) -> pl.DataFrame:
     )
     undated = events.filter(time.is_null()).drop("time")
     added = dated.join(undated, on=["id", "root"], how="left").with_columns(
+        # A Bluesky address names its account, even where the record itself was never seen.
+        pl.col("user").fill_null(pl.col("id").str.extract(r"^at://(did:[^/]+)/")),
         pl.col("origin").fill_null(pl.lit("placeholder", ORIGIN)),
         pl.col("kind").fill_null(
             pl.when(is_root).then(pl.lit("post", KIND)).otherwise(pl.lit("repost", KIND))

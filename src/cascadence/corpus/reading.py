@@ -48,7 +48,7 @@ def read(
     """
     require_choice("--chains", chains, ("loose", "exact"))
     workspace = Workspace(memory, client)
-    reading = (ReadOptions(**options), workspace.partition_bytes // 4)
+    reading = (ReadOptions(**options, fold_quotes=fold_quotes), workspace.partition_bytes // 4)
     batches = chain(
         read_batches(inputs, *reading), () if follows is None else read_follows(follows, *reading)
     )
@@ -69,9 +69,10 @@ def as_corpus(data: Any) -> Corpus:
 
 def convert(data: Any, path: PathLike) -> int:
     """Write a corpus's events in the format that the name asks for, and count the rows."""
-    return write_table(_event_frames(as_corpus(data)), path)
+    return write_table(event_frames(as_corpus(data)), path)
 
 
-def _event_frames(corpus: Corpus) -> Iterator[pl.DataFrame]:
+def event_frames(corpus: Corpus) -> Iterator[pl.DataFrame]:
+    """The rows of ``corpus.events``, a partition at a time."""
     for piece in corpus.partitions.pieces:
         yield piece.load(corpus.schema).cast({"kind": pl.String, "origin": pl.String})

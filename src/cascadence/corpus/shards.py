@@ -98,6 +98,13 @@ class Shards:
         """Apply a function to each piece."""
         return self._gather([[piece] for piece in self.pieces], function, label)
 
+    def select(self, function: Transform, label: str) -> "Shards":
+        """As :meth:`transform`, for a function that drops rows: a small result returns to memory."""
+        kept = self.transform(function, label)
+        if kept.on_disk and sum(piece.size for piece in kept.pieces) <= self.workspace.held_bytes:
+            return Shards([Shard.keep(pl.concat(kept), None)], self.workspace)
+        return kept
+
     def regroup(self, key: pl.Expr, function: Transform, label: str) -> "Shards":
         """Apply a function to pieces that each hold all rows of one range of keys, in key order.
 
@@ -150,9 +157,8 @@ class Spool:
     def add(self, frame: pl.DataFrame) -> None:
         self._held.append(frame)
         self._size += weigh(frame)
-        workspace = self._workspace
-        if self._size > workspace.partition_bytes // (4 if workspace.client else 1):
-            self._flush(workspace.folder)
+        if self._size > self._workspace.held_bytes:
+            self._flush(self._workspace.folder)
 
     def close(self) -> Shards:
         if self._held:

@@ -21,6 +21,7 @@ _LIBRARY_BYTES = 600_000_000
 _LEAST_BYTES = 1_000_000_000
 # Sorting a partition, and the arrays that analyses build on it, take several times its size.
 _WORKING_COPIES = 8
+_WORTH_SENDING = 20_000_000
 
 
 def _machine_bytes() -> int:
@@ -55,6 +56,10 @@ class Workspace:
             )
         self.workers = max(1, len(client.nthreads())) if client else 1
         self.partition_bytes = (self.memory - _LIBRARY_BYTES) // _WORKING_COPIES // self.workers
+        # What stays in this process. With a cluster, anything of size should go to the workers.
+        self.held_bytes = (
+            min(self.partition_bytes, _WORTH_SENDING) if client else self.partition_bytes
+        )
 
     @cached_property
     def folder(self) -> Path:

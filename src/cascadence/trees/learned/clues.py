@@ -27,6 +27,10 @@ LINEAR_CLUES = {
     "as_child": 8,
     "of_pairs": 12,
 }
+# The network has seen few cascades above this size. A larger one is shown to it as if thinned to
+# this size, which changes neither its indirect share nor what any one reshare passes on.
+_FAMILIAR_SIZE = 2000
+_AUDIENCE_POWER = 0.75
 _ONE_COLUMN = np.zeros(len(RATES), np.int64)
 
 
@@ -35,6 +39,8 @@ class Clues:
     position: Integers
     seconds: Floats
     steps: Floats
+    thinning: Floats
+    """The share of its cascade that the clues of each event stand for."""
     events: Singles
     """The network's input, with a row for each event."""
     own: Integers
@@ -60,17 +66,21 @@ class Clues:
 def find_clues(batch: Cascades, history: Floats) -> Clues:
     """``history`` holds the totals of each event's account, as :class:`History` recalls them."""
     steps = fading_steps(batch.seconds, batch.position, RATES)
-    columns = [*_timing(batch, steps), *_audiences(batch, steps), *_accounts(batch, steps)]
+    thinning = batch.spread(np.minimum(_FAMILIAR_SIZE / batch.sizes, 1.0))
+    columns = [
+        clue for find in (_timing, _audiences, _accounts) for clue in find(batch, steps, thinning)
+    ]
     previous = batch.previous
     own = np.where((previous >= 0) & (batch.position[previous] > 0), previous, -1)
     return Clues(
         batch.position,
         batch.seconds,
         steps,
+        thinning,
         _table(columns),
         own,
         *_history(history),
-        *_follows(batch),
+        *_follows(batch, thinning),
     )
 
 
@@ -93,10 +103,10 @@ def _around(values: np.ndarray, steps: Floats) -> tuple[Floats, Floats]:
     return sum_earlier(column, _ONE_COLUMN, steps).T, sum_later(column, _ONE_COLUMN, steps).T
 
 
-def _timing(batch: Cascades, steps: Floats) -> list[np.ndarray]:
+def _timing(batch: Cascades, steps: Floats, thinning: Floats) -> list[np.ndarray]:
     seconds, position, size = batch.seconds, batch.position, batch.spread(batch.sizes)
-    before, after = (_log(sums[:-1], 0.5) for sums in _around(position > 0, steps))
-    gap_before = np.where(position > 0, np.diff(seconds, prepend=0.0), 1e6)
+    before, after = (_log(sums[:-1], 0.5) for sums in _around((position > 0) * thinning, steps))
+    gap_before = np.where(position > 0, np.diff(seconds, prepend=0.0) / thinning, 1e6)
     # Reshares straight from the original only ever slow down, so any rise is a sign of others.
     rises = [
         np.maximum(after[k] - before[k] - 0.5, 0) * (seconds * RATES[k] > 1) for k in (1, 2, 3)
@@ -104,8 +114,8 @@ def _timing(batch: Cascades, steps: Floats) -> list[np.ndarray]:
     quantiles = (batch.roots + batch.sizes * tenths // 10 for tenths in (1, 5, 9))
     return [
         _log(seconds, 10),
-        _log(position),
-        _log(size),
+        _log(position * thinning),
+        _log(size * thinning),
         position / size,
         _log(gap_before),
         _log(np.roll(gap_before, -1)),
@@ -116,7 +126,7 @@ def _timing(batch: Cascades, steps: Floats) -> list[np.ndarray]:
     ]
 
 
-def _audiences(batch: Cascades, steps: Floats) -> list[np.ndarray]:
+def _audiences(batch: Cascades, steps: Floats, thinning: Floats) -> list[np.ndarray]:
     reshare = batch.position > 0
     followers = batch.counts("followers")
     counted = _total(batch, reshare & (followers > 0)) > 0
@@ -124,8 +134,10 @@ def _audiences(batch: Cascades, steps: Floats) -> list[np.ndarray]:
     audience = _log(filled) - 5
     author = followers[batch.roots]
     author_known = batch.spread(author > 0)
-    author_audience = batch.spread(np.nan_to_num(_log(author) - 10))
-    pull = np.where(reshare, (filled + 50) ** 0.75, 0)
+    author_audience = np.nan_to_num(
+        _log(batch.spread(author) * thinning ** (1 / _AUDIENCE_POWER)) - 10
+    )
+    pull = np.where(reshare, (filled + 50) ** _AUDIENCE_POWER * thinning, 0)
     around = _around(pull, steps)
     before, after = (_log(sums[1:5], 30) - 6 for sums in around)
     excited = excited_share(batch.offsets, batch.seconds, pull, around[0].T)
@@ -148,13 +160,13 @@ def _audiences(batch: Cascades, steps: Floats) -> list[np.ndarray]:
     ]
 
 
-def _accounts(batch: Cascades, steps: Floats) -> list[np.ndarray]:
+def _accounts(batch: Cascades, steps: Floats, thinning: Floats) -> list[np.ndarray]:
     previous, seconds, accounts = batch.previous, batch.seconds, batch.accounts
     repeats = previous >= 0
     since_own = np.where(repeats, seconds - seconds[previous], np.inf)
     until_own = np.full(len(batch), np.inf)
     until_own[previous[repeats]] = since_own[repeats]
-    before, after = _around(repeats, steps)
+    before, after = _around(repeats * thinning, steps)
     return [
         repeats,
         np.isfinite(until_own),
@@ -176,7 +188,9 @@ def _history(totals: Floats) -> tuple[Singles, Singles]:
     )
 
 
-def _follows(batch: Cascades) -> tuple[Singles, Singles, Integers, Integers, Singles]:
+def _follows(
+    batch: Cascades, thinning: Floats
+) -> tuple[Singles, Singles, Integers, Integers, Singles]:
     starts, sources = batch.followed
     children = Listed(starts, sources, np.empty(0)).children()
     if not len(sources):
@@ -221,7 +235,7 @@ def _follows(batch: Cascades) -> tuple[Singles, Singles, Integers, Integers, Sin
         (follows_author * author_coverage)[children],
         _log(options[children], 0),
         fans[sources] - 2,
-        (_log(batch.position[children], 0) - 5) / 2,
+        (_log((batch.position * thinning)[children], 0) - 5) / 2,
         (_log(delay, 60) - 8) / 2,
         (counted * (_log(batch.filled("followers")) - 7) / 3)[sources],
         np.diff(children, append=-1) != 0,

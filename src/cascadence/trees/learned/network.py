@@ -108,10 +108,11 @@ def forward(coefficients: Coefficients, clues: Clues) -> Odds:
     if clues.as_source.size:
         logs[:, :rates] += linear("as_source")
         logs[:, rates:] += linear("as_child")
-        boosts = np.exp(linear("of_pairs")[:, 0]).astype(float)
+        boosts = np.exp(linear("of_pairs")[:, 0]) / clues.thinning[clues.followers]
     factors = np.exp(np.minimum(logs, _LARGEST_LOG))
     sources, scales = factors[:, :rates].astype(float), factors[:, rates:-1].astype(float)
     sources[clues.position == 0] = 0
+    scales *= clues.thinning[:, None]
     own = np.where(clues.own >= 0, factors[:, -1], 0.0).astype(float)
     fading = Fading(clues.seconds, RATES, np.ones(rates), EACH_RATE, sources, scales, clues.steps)
     earlier = sum_earlier(sources, EACH_RATE, clues.steps)
