@@ -121,8 +121,8 @@ def test_the_official_route_fetches_only_what_the_index_lacks(bluesky, tmp_path)
     assert len(bluesky.asked("listRecords")) == 7
 
 
-def test_records_that_the_api_lacks_come_from_the_data_server(bluesky, tmp_path):
-    refusal = Reply({"error": "RecordNotFound"}, 400)
+@pytest.mark.parametrize("refusal", [Reply({"error": "RecordNotFound"}, 400), Reply({}, 501)])
+def test_records_that_the_api_lacks_come_from_the_data_server(bluesky, tmp_path, refusal):
     bluesky.fault = lambda r: refusal if r.path.startswith("/api/xrpc/com.atproto.repo") else None
     collected = cc.collect(bluesky.url, tmp_path, following=False)
     assert_tree(tmp_path, bluesky.world)

@@ -185,3 +185,14 @@ def test_a_setting_that_cannot_be_honoured_is_refused(scene, run, options, cause
     outcome = run("watch", "--replay", scene[0], *options)
     assert outcome.code == 1
     assert cause in outcome.err
+
+
+def test_a_terminal_shows_the_live_table(scene, run, monkeypatch):
+    monkeypatch.setattr("cascadence.collecting.watch._TICK_SECONDS", 0)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("TERM", "xterm")
+    outcome = run("watch", "--replay", scene[0])
+    assert "recent  observed  predicted" in outcome.err
+    assert "A #flood\\x1b[2J" in outcome.out
+    assert "\x1b[2J" not in outcome.out + outcome.err

@@ -76,6 +76,12 @@ def test_paid_replies_are_kept_until_a_refresh(x, tmp_path):
     assert cc.collect(x.url, tmp_path, budget=5, refresh=True).spent == 1.23
 
 
+def test_a_refresh_that_runs_out_of_budget_keeps_the_earlier_table(x, tmp_path):
+    cc.collect(x.url, tmp_path, budget=0.7)
+    assert "Kept the earlier" in str(cc.collect(x.url, tmp_path, budget=0.7, refresh=True))
+    assert_retweets(tmp_path, x.world)
+
+
 @pytest.mark.parametrize("mishap", [DROP, CUT])
 def test_replies_that_were_billed_and_lost_count_against_the_budget(x, tmp_path, mishap):
     x.world = World(reposts=300)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cascadence.base.files import PathLike
     from cascadence.collecting.result import Collected
     from cascadence.collecting.services import Services
+    from cascadence.collecting.session import Watched
 
 app = group()
 
@@ -73,9 +74,8 @@ class Collecting:
         from cascadence.collecting.collect import collect
 
         settings = {field.name: getattr(self, field.name) for field in fields(Collecting)}
-        options = {
-            name: settings.pop(name) for name in ("quotes", "following", "budget", "refresh")
-        }
+        own = ("quotes", "following", "budget", "refresh")
+        options = {name: settings.pop(name) for name in own}
         return collect(url, folder, **options, services=_services(**settings))
 
 
@@ -188,20 +188,24 @@ def _split(values: list[str] | None) -> list[str]:
 
 
 @contextmanager
-def _live_table() -> Iterator[Callable[[Any], None]]:
+def _live_table() -> Iterator[Callable[["Watched"], None]]:
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
 
-    console = Console(file=sys.stderr, soft_wrap=True)
+    # Alerts that go to the same terminal must appear above the table, and unbroken.
     live = Live(
-        console=console, auto_refresh=False, transient=True, redirect_stdout=sys.stdout.isatty()
+        console=Console(file=sys.stderr, soft_wrap=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
     )
 
-    def show(watched: Any) -> None:
-        lines = [line[: console.width] for line in str(watched).splitlines()]
-        text = Text("\n").join(map(Text, lines))
-        live.update(text, refresh=True)
+    def show(watched: "Watched") -> None:
+        lines = Text(str(watched.glance())).split()
+        for line in lines:
+            line.truncate(live.console.width, overflow="ellipsis")
+        live.update(Text("\n").join(lines), refresh=True)
 
     with live:
         yield show

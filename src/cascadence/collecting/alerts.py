@@ -15,6 +15,8 @@ Alert = dict[str, Any]
 _LEAST_EVIDENCE = 5
 _GROWTH_BETWEEN_CHECKS = 1.05
 _BATCH_SECONDS = 5
+# A batch costs as much as hundreds of events, so a long replay of a thin stream must ration them.
+_FREE_BATCHES, _EVENTS_FOR_A_BATCH = 300, 2000
 
 
 class Alerts:
@@ -27,17 +29,23 @@ class Alerts:
         self._least = min(size, max(_LEAST_EVIDENCE, size // 100))
         self._waiting: dict[str, Cascade] = {}
         self.latest: deque[Alert] = deque(maxlen=1000)
-        self.deadline = math.inf
-        """When the waiting cascades are to be checked, by the stream's clock."""
+        self._deadline = math.inf
+        self._batches = 0
+
+    def check_if_due(self, now: float, time: float, events: int) -> None:
+        """Call this before each event, with its time and the number of events so far."""
+        if time >= self._deadline and self._batches < _FREE_BATCHES + events // _EVENTS_FOR_A_BATCH:
+            self._batches += 1
+            self.check(now)
 
     def consider(self, cascade: Cascade, now: float) -> None:
         if cascade.wanted and cascade.observed >= max(self._least, cascade.next_check):
             self._waiting[cascade.root] = cascade
-            self.deadline = min(self.deadline, now + _BATCH_SECONDS)
+            self._deadline = min(self._deadline, now + _BATCH_SECONDS)
 
     def check(self, now: float) -> None:
         cascades = [cascade for cascade in self._waiting.values() if cascade.is_shown]
-        self._waiting, self.deadline = {}, math.inf
+        self._waiting, self._deadline = {}, math.inf
         if not cascades:
             return
         rows = self._forecaster.table(cascades, now).iter_rows(named=True)

@@ -6,6 +6,7 @@ lacks, Bluesky lists the accounts, and each account's own server is searched.
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 
 import polars as pl
 
@@ -23,13 +24,13 @@ from cascadence.collecting.bluesky_api import (
 )
 from cascadence.collecting.bluesky_follows import follows_among
 from cascadence.collecting.client import Client, Refusal
-from cascadence.collecting.data_servers import find_repost, subject_of
+from cascadence.collecting.data_servers import find_repost
 from cascadence.collecting.public_https import UnsafeAddress
 from cascadence.collecting.replies import events_in, finished
 from cascadence.collecting.result import Haul, Ledger
 from cascadence.collecting.services import ServiceError
 from cascadence.formats.clocks import bluesky_time
-from cascadence.formats.platforms.bluesky import API, POST, REPOST
+from cascadence.formats.platforms.bluesky import API, POST
 from cascadence.formats.schema import COUNTS, EVENTS
 
 Wanted = tuple[str, str, str | None]
@@ -116,17 +117,12 @@ class BlueskyCollector:
     def _record(self, post: str, did: str, key: str | None) -> Record | str:
         denied = False
         if key:
-            try:
-                record = self._api.repost(did, key)
-                if subject_of(record) == post:
-                    return Record(f"at://{did}/{REPOST}/{key}", record.value)
+            with suppress(ServiceError):
+                if record := self._api.repost(did, post, key):
+                    return record
                 denied = True
-            except Refusal as refusal:
-                denied = says_gone(refusal)
-            except ServiceError:
-                self._api.require_up()
         try:
-            return find_repost(self._client, did, post) or "deleted"
+            return find_repost(self._client, did, post, key) or "deleted"
         except ServiceError as error:
             if denied or (isinstance(error, Refusal) and says_gone(error)):
                 return "deleted"
@@ -159,7 +155,7 @@ class BlueskyCollector:
 def _dated(reposts: list[Record], originals: pl.DataFrame) -> list[Record]:
     """The records, with a time that cannot be true replaced by the one in the record's key."""
     rows = pl.DataFrame(
-        [(r.uri, subject_of(r), str(r.value.get("createdAt"))) for r in reposts],
+        [(r.uri, r.subject, str(r.value.get("createdAt"))) for r in reposts],
         schema=dict.fromkeys(("uri", "id", "written"), pl.String),
         orient="row",
     ).join(originals["id", "time"], on="id", how="left", maintain_order="left")

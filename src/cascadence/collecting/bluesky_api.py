@@ -57,6 +57,11 @@ class Record(Struct):
     uri: str
     value: dict[str, Any]
 
+    @property
+    def subject(self) -> object:
+        subject = self.value.get("subject")
+        return subject.get("uri") if isinstance(subject, dict) else None
+
 
 class _Link(Struct):
     did: str
@@ -109,10 +114,24 @@ def says_gone(refusal: Refusal) -> bool:
     )
 
 
+def read_repost(client: Client, service: Service, did: str, post: str, key: str) -> Record | None:
+    """The record under that key, or None if there is no repost of the post there."""
+    asked = {"repo": did, "collection": REPOST, "rkey": key}
+    try:
+        record = client.get(service, "/xrpc/com.atproto.repo.getRecord", asked, Record)
+    except Refusal as refusal:
+        if says_gone(refusal):
+            return None
+        raise
+    return Record(f"at://{did}/{REPOST}/{key}", record.value) if record.subject == post else None
+
+
 class BlueskyApi:
     def __init__(self, client: Client, ledger: Ledger) -> None:
         self.client, self._ledger = client, ledger
         self._api = Service("Bluesky", client.services.bluesky_api)
+        # Records can be had elsewhere, so their failure must not count as Bluesky being down.
+        self._records = Service("Bluesky records", self._api.address, limited_with=self._api.name)
         self._index = Service("The backlink index", client.services.backlinks)
 
     def _ask(self, method: str, shape: type[T], **parameters: Any) -> T:
@@ -124,12 +143,9 @@ class BlueskyApi:
         try:
             yield
         except ServiceError:
-            self.require_up()
+            if self.client.is_down(self._api):
+                raise
             self._ledger.shortfalls.append("unanswered")
-
-    def require_up(self) -> None:
-        if self.client.pace(self._api).is_down:
-            raise ServiceError("Bluesky has stopped answering.")
 
     def did(self, actor: str) -> str:
         if actor.startswith("did:"):
@@ -166,10 +182,8 @@ class BlueskyApi:
         ):
             yield from ((link.did, link.rkey) for link in page.records)
 
-    def repost(self, did: str, key: str) -> Record:
-        return self._ask(
-            "com.atproto.repo.getRecord", Record, repo=did, collection=REPOST, rkey=key
-        )
+    def repost(self, did: str, post: str, key: str) -> Record | None:
+        return read_repost(self.client, self._records, did, post, key)
 
     def profiles(self, dids: Sequence[str]) -> list[Profile]:
         with self.surviving():

@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ R = TypeVar("R")
 
 FIRST_BACKOFF_SECONDS = 0.5
 _ATTEMPTS, _ATTEMPTS_WHEN_THROTTLED = 6, 15
+_FAILURES_WHEN_DOWN = 10
 _REDIRECTS = 5
 _LARGEST_REPLY = 16_000_000
 _LONGEST_WAIT, _LONGEST_WAIT_FOR_STRANGERS = 3600, 360
@@ -59,6 +61,8 @@ class Service:
     trusted: bool = True
     """Whether the user chose the address. Any other must be public HTTPS."""
     token: str | None = field(default=None, repr=False)
+    limited_with: str | None = None
+    """The name of a service whose rate limit this one shares."""
 
 
 Outcome = tuple[int, bytes]
@@ -95,6 +99,7 @@ class Client:
         self.sent = self.reused = 0
         self._stop, self._lock = Event(), Lock()
         self._paces: dict[str, Pace] = {}
+        self._failures: Counter[str] = Counter()
         headers = {"Accept": "application/json", "User-Agent": services.user_agent}
         timeout = services.timeout_seconds
         self._open = httpx.Client(headers=headers, timeout=timeout)
@@ -130,9 +135,14 @@ class Client:
             pool.shutdown(cancel_futures=True)
         return [future.result() for future in futures]
 
-    def pace(self, service: Service) -> Pace:
+    def is_down(self, service: Service) -> bool:
+        """Whether so many requests in a row have failed for good that no more are sent."""
+        return self._failures[service.name] >= _FAILURES_WHEN_DOWN
+
+    def _pace(self, service: Service) -> Pace:
+        name = service.limited_with or service.name
         patience = _LONGEST_WAIT if service.trusted else _LONGEST_WAIT_FOR_STRANGERS
-        return self._paces.setdefault(service.name, Pace(service.name, self._stop, patience))
+        return self._paces.setdefault(name, Pace(name, self._stop, patience))
 
     def get(
         self,
@@ -160,7 +170,9 @@ class Client:
     def _persist(
         self, service: Service, path: str, given: dict[str, Any], shape: type, meter: Meter | None
     ) -> Outcome:
-        pace = self.pace(service)
+        if self.is_down(service):
+            raise ServiceError(f"{service.name} has stopped answering.")
+        pace = self._pace(service)
 
         def send(attempt: int, extra: Mapping[str, Any]) -> Outcome:
             response, body = self._follow(service, path, {**given, **extra})
@@ -181,10 +193,11 @@ class Client:
                     status, body = meter(sending) if meter else sending({})
                     _require_answer(status, body, shape)
         except (_Passing, httpx.RequestError) as error:
-            pace.note(answered=False)
+            with self._lock:
+                self._failures[service.name] += 1
             reason = _hide(service, str(error).encode()).decode() or type(error).__name__
             raise ServiceError(f"{service.name} did not answer ({reason}).") from None
-        pace.note(answered=True)
+        self._failures[service.name] = 0
         return status, body
 
     def _rest(self, seconds: float) -> None:

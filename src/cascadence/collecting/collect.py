@@ -61,7 +61,12 @@ def collect(
             journal.claim(address.key)
             if refresh:
                 journal.forget_replies()
-            return _gather(address, client, journal, access, quotes, following)
+            try:
+                return _gather(address, client, journal, access, quotes, following)
+            except InputError:
+                # The post may come back, as when its account was only deactivated.
+                journal.forget_replies()
+                raise
     except InputError:
         # A mistyped address must not leave the folder promised to a post that does not exist.
         if is_new:
@@ -84,6 +89,15 @@ def _require_own(folder: Path) -> bool:
     return True
 
 
+def _write(table: pl.DataFrame, path: Path, ledger: Ledger) -> None:
+    if not ledger.is_complete and path.exists():
+        earlier = pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
+        if earlier > table.height:
+            ledger.notes.append(f"Kept the earlier {path.name}, which is larger than this run's.")
+            return
+    write_table(table, path)
+
+
 def _gather(
     address: PostAddress,
     client: Client,
@@ -100,10 +114,10 @@ def _gather(
     )
     haul = collector.events(address, quotes)
     # Follows take far longer, so the posts are made usable first.
-    write_table(haul.events, journal.folder / EVENTS_FILE)
+    _write(haul.events, journal.folder / EVENTS_FILE, ledger)
     follows = collector.follows(haul.events) if following else None
     if follows is not None:
-        write_table(follows, journal.folder / FOLLOWS_FILE)
+        _write(follows, journal.folder / FOLLOWS_FILE, ledger)
     shortfalls = Counter(ledger.shortfalls)
     if first_saved and client.reused:
         age = spell_duration(time.time() - first_saved)
@@ -113,9 +127,8 @@ def _gather(
     if shortfalls["unanswered"]:
         ledger.notes.append(f"The collection is incomplete. {_RESUME}")
     spent = collector.account_for_spending() if isinstance(collector, XCollector) else None
-    complete = not (ledger.unfinished or shortfalls["unanswered"])
     # Paid replies are kept; free ones have done their job, and the next run should be up to date.
-    if complete and access is None:
+    if ledger.is_complete and access is None:
         journal.forget_replies()
     reposts = haul.events.filter(pl.col("root") == haul.root, pl.col("id") != haul.root)
     return Collected(
@@ -131,6 +144,6 @@ def _gather(
         requests=client.sent,
         reused=client.reused,
         spent=spent,
-        complete=complete,
+        complete=ledger.is_complete,
         notes=ledger.notes,
     )

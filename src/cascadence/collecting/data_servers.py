@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
-from cascadence.collecting.bluesky_api import PAGE, Record, Reply
+from cascadence.collecting.bluesky_api import PAGE, Record, Reply, read_repost
 from cascadence.collecting.client import Client, Refusal, Service, pages
 from cascadence.collecting.public_https import UnsafeAddress
 from cascadence.collecting.services import ServiceError
@@ -33,14 +33,11 @@ class _Records(Reply):
     records: list[Record]
 
 
-def subject_of(record: Record) -> object:
-    subject = record.value.get("subject")
-    return subject.get("uri") if isinstance(subject, dict) else None
-
-
-def find_repost(client: Client, did: str, post: str) -> Record | None:
+def find_repost(client: Client, did: str, post: str, key: str | None = None) -> Record | None:
     """The account's repost of the post, or None if its server has none."""
     server = _server_of(client, did)
+    if key:
+        return read_repost(client, server, did, post, key)
 
     def scan(start: str | None) -> Iterator[_Records]:
         def fetch(cursor: str | None) -> _Records:
@@ -53,7 +50,7 @@ def find_repost(client: Client, did: str, post: str) -> Record | None:
     def search(start: str | None) -> Record | None:
         records = (record for page in scan(start) for record in page.records)
         own = f"at://{did}/{REPOST}/"
-        return next((r for r in records if subject_of(r) == post and r.uri.startswith(own)), None)
+        return next((r for r in records if r.subject == post and r.uri.startswith(own)), None)
 
     # On the reference server a cursor is a record key, so the scan can start at the post's time.
     # Cursors are formally opaque, though: failing that, it goes back from the newest repost.
@@ -81,7 +78,7 @@ def _server_of(client: Client, did: str) -> Service:
         host = unquote(did.removeprefix("did:web:"))
         if not re.fullmatch(r"[\w.-]+(:\d+)?", host):
             raise UnsafeAddress(f"{did} names no host.")
-        source, path = Service(host, f"https://{host}", trusted=False), "/.well-known/did.json"
+        source, path = _stranger(f"https://{host}"), "/.well-known/did.json"
     else:
         source = Service("The PLC directory", client.services.plc_directory)
         path = "/" + quote(did, safe=":")
@@ -90,6 +87,10 @@ def _server_of(client: Client, did: str) -> Service:
             address = entry.service_endpoint.rstrip("/")
             if re.search("[?#]", address):
                 raise UnsafeAddress(f"The server of {did} has no valid address.")
-            own = client.services.trusted_pds.rstrip("/")
-            return Service(f"The server {address}", address, trusted=bool(own) and address == own)
+            is_own = address and address == client.services.trusted_pds.rstrip("/")
+            return Service("Your data server", address) if is_own else _stranger(address)
     raise ServiceError(f"{did} names no data server.")
+
+
+def _stranger(address: str) -> Service:
+    return Service(f"The server {address}", address, trusted=False)

@@ -13,7 +13,6 @@ from cascadence.base.units import spell_duration
 from cascadence.collecting.services import ServiceError
 
 _EARLIEST_STAMP = 1e9
-_FAILURES_WHEN_DOWN = 10
 _WAKE_SECONDS = 0.2
 
 
@@ -32,7 +31,6 @@ class Pace:
         self._in_flight = 0
         self._window = 0.0
         self._renewal = self._paused_until = self._announced = 0.0
-        self._failures = 0
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -50,8 +48,6 @@ class Pace:
     def _is_open(self) -> bool:
         if self._stop.is_set():
             raise Stopped
-        if self.is_down:
-            raise ServiceError(f"{self._name} is not answering.")
         now = time.monotonic()
         if now >= self._renewal:
             self._allowance = max(self._allowance, 1)
@@ -92,15 +88,6 @@ class Pace:
                 self._renewal = now + reset - server_now
             elif reset == self._window:
                 self._allowance = min(self._allowance, remaining)
-
-    def note(self, answered: bool) -> None:
-        """Count requests in a row that failed for good, to give up on a dead service early."""
-        with self._changed:
-            self._failures = 0 if answered else self._failures + 1
-
-    @property
-    def is_down(self) -> bool:
-        return self._failures >= _FAILURES_WHEN_DOWN
 
 
 def _number(text: str | None) -> float | None:

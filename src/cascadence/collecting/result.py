@@ -43,6 +43,10 @@ class Ledger:
     notes: list[str] = field(default_factory=list)
     unfinished: bool = False
 
+    @property
+    def is_complete(self) -> bool:
+        return not self.unfinished and "unanswered" not in self.shortfalls
+
 
 @dataclass(frozen=True, repr=False)
 class Collected(Summarised):
@@ -100,7 +104,7 @@ class Collected(Summarised):
             sentences.append(f"Follows among the participants: {self.follow_edges:,}.")
         sentences += [f"{SHORTFALLS[why]}: {n:,}." for why, n in sorted(self.shortfalls.items())]
         files = " and ".join(path.name for path in (self.events, self.follows) if path)
-        ending = f"Wrote {files} to {self.folder}, after {counted(self.requests, 'request')}."
+        ending = f"{self.folder} holds {files}, after {counted(self.requests, 'request')}."
         facts = {**vars(self), "folder": str(self.folder)}
         facts["shortfalls"] = {why: self.shortfalls[why] for why in SHORTFALLS}
         return Summary([*sentences, *self.notes, ending], facts=facts)

@@ -54,6 +54,11 @@ class Watched(Summarised):
         table = facts.pop("risers").head(SHOWN_ROWS).select("root", *FORECASTS, "recent", "text")
         return Summary(sentences, {"": table}, facts)
 
+    def glance(self) -> Summary:
+        """The summary for a narrow screen: numbers first, then the text or else the address."""
+        table = self.risers.select("recent", *FORECASTS, post=pl.coalesce("text", "root"))
+        return Summary(self.summary().sentences, {"": table.head(SHOWN_ROWS)})
+
 
 class Session:
     def __init__(
@@ -82,8 +87,8 @@ class Session:
         return self._tracker.repost(change.uri, change.time, change.root)
 
     def take(self, change: Change, raw: bytes) -> None:
-        if self._alerts and change.time >= self._alerts.deadline:
-            self._alerts.check(self._now)
+        if self._alerts:
+            self._alerts.check_if_due(self._now, change.time, self.events)
         self.events += 1
         cascade = self.track(change)
         if self._recording:

@@ -32,6 +32,7 @@ USER_PRICE: Mills = 10
 _TOKEN_NAMES = ("X_BEARER_TOKEN", "TWITTER_BEARER_TOKEN", "BEARER_TOKEN")
 _WITH_AUTHOR = POST_PRICE + USER_PRICE
 _TYPICAL_FRIENDS = 500
+_FIELDS = "created_at,conversation_id,public_metrics"
 _PRICES = (
     f"X bills {spell_money(_WITH_AUTHOR)} for each retweet or quote with its account, and "
     f"{spell_money(USER_PRICE)} for each entry of a following list."
@@ -103,7 +104,7 @@ class XCollector:
         self._budget, self._following = Budget(access.limit, journal), following
         self._asked = {
             "expansions": "author_id",
-            "tweet.fields": "created_at,public_metrics,referenced_tweets",
+            "tweet.fields": f"{_FIELDS},referenced_tweets",
             "user.fields": "public_metrics",
         }
 
@@ -146,7 +147,7 @@ class XCollector:
             if "tweet.fields" not in refusal.said or self._asked.pop("tweet.fields", None) is None:
                 raise
         # X's schema has renamed tweets to posts, and its documentation has not.
-        self._asked["post.fields"] = "created_at,public_metrics"
+        self._asked["post.fields"] = _FIELDS
         return self._post(key)
 
     def events(self, address: PostAddress, quotes: bool) -> Haul:
