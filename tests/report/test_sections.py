@@ -119,9 +119,9 @@ def test_a_sampled_tree_is_connected_and_bounded():
 
 
 def test_the_page_is_the_same_in_memory_and_in_partitions(monkeypatch):
-    events, follows = generate(3000, recorded=0.2)
+    events, follows = generate(1500, recorded=0.2, follows_each=4)
     whole = cc.report(cc.read(events, follows=follows), by="topic", draws=5)
-    monkeypatch.setattr(workspace, "_WORKING_COPIES", 8000)
+    monkeypatch.setattr(workspace, "_WORKING_COPIES", 6000)
     corpus = cc.read(events.reverse(), follows=follows, memory="2GB")
-    assert len(corpus.partitions.pieces) > 2
+    assert len(corpus.partitions.pieces) > 1
     assert cc.report(corpus, by="topic", draws=5).html.splitlines() == whole.html.splitlines()

@@ -72,7 +72,7 @@ class Chart:
         """The whole Vega-Lite definition."""
         floats, strings = pl.selectors.float(), pl.selectors.string()
         rows = self.data.with_columns(
-            pl.when(floats.is_finite()).then(floats).name.keep(),
+            pl.when(floats.is_finite()).then(floats.round_sig_figs(6)).name.keep(),
             strings.map_elements(printable, pl.String),
         )
         return {

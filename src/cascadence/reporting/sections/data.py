@@ -42,7 +42,8 @@ def section(context: Context) -> Section:
         "follows": audit.follows,
     }
     tables = {
-        "Records read": audit.reading,
+        # Where a record was skipped names local files, and pages get shared.
+        "Records read": audit.reading.select("outcome", "what", "records"),
         "Contents": audit.contents,
         "Columns with values": audit.columns,
         "What each command needs": audit.analyses,
