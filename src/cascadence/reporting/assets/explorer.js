@@ -19,8 +19,8 @@ const TICKS = [1, 10, 60, 300, 900, 3600, 10800, 21600, 43200]
 
 let cascade, tree, layout, selected = null;
 
-const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 1 });
-const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const number = (value) => value.toLocaleString("en", { maximumFractionDigits: value < 10 ? 1 : 0 });
+const counted = (count, noun) => `${number(count)} ${noun}${number(count) === "1" ? "" : "s"}`;
 const unitOf = (seconds) => UNITS.find(([length]) => seconds >= length) ?? UNITS.at(-1);
 const duration = (seconds) => counted(seconds / unitOf(seconds)[0], unitOf(seconds)[1]);
 const moment = (ms) => `${new Date(ms).toISOString().slice(0, 16).replace("T", " ")} UTC`;
@@ -129,7 +129,7 @@ function drawTree() {
   const pen = sharpPen(canvas), reshares = layout.nodes.slice(1);
   drawAxis(pen);
   // Links thin out where many leave one dot, so that the branches stand out.
-  const crowding = Math.min(1, Math.max(0.35, 500 / reshares.length));
+  const crowding = Math.min(1, Math.max(0.5, 500 / reshares.length));
   for (const node of reshares) {
     const share = layout.rows[node] / layout.rows[0], sureness = 0.45 + 0.55 * tree.chances[node];
     const fan = layout.rows[node] > 1 ? 1 : Math.max(0.14, Math.min(1, 14 / cascade.passed[tree.parents[node]]));
