@@ -57,7 +57,11 @@ def test_a_draft_scores_as_the_same_post_would_and_changes_nothing(events, model
 @pytest.mark.parametrize("cause", ["text", "account"])
 def test_the_comparison_finds_the_planted_cause(cause):
     events = planted(2000, by_word=3 * (cause == "text"), by_account=3 * (cause == "account"))
-    gains = cc.popularity.compare(events).gains
+    compared = cc.popularity.compare(events)
+    assert compared.verdict.startswith(
+        "The message helps" if cause == "text" else "Who posts helps"
+    )
+    gains = compared.gains
     assert gains.filter(pl.col("gain_low") > 0.02)["added"].to_list() == [cause]
     assert (gains["gain_low"] < gains["gain_high"]).all()
 

@@ -1,6 +1,7 @@
 """Does the message matter? What text adds over the account and its network, and the reverse."""
 
 from dataclasses import dataclass, replace
+from itertools import cycle, product
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from cascadence.learning.metrics import Ranking, bootstrap_interval
 from cascadence.popularity.boosted import grow
 from cascadence.popularity.examples import TIME, Examples, at_most, gather, known_by, sampling_note
 from cascadence.popularity.features import NAMES, columns, family, reason_numbers, spell_reasons
-from cascadence.popularity.messages import seconds, stream, time_span, timestamp
+from cascadence.popularity.messages import observed_times, stream, time_span, timestamp
 from cascadence.popularity.target import PAPER_EDGES, Target
 
 POSTS = ~pl.col("reshare")
@@ -34,6 +35,10 @@ _SIDES = {
 _TEST_SHARE = 0.3
 _PROMISING = 5
 _MOST_ROUNDS = 80
+# Small samples are fitted several times, since chance in the fit then matters too.
+_MOST_FITS, _ROWS_IN_ALL_FITS, _SHARE_IN_A_REFIT = 6, 30_000, 0.8
+# A verdict needs zero outside the 95% interval, which is this many times as wide as the 80% one.
+_CLEAR = 1.53
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,13 +59,16 @@ class Comparison(Summarised):
 
     @property
     def verdict(self) -> str:
-        (text, text_low), (account, account_low) = self.gains.select("gain", "gain_low").rows()
-        if text_low > 0 and account_low > 0:
+        gain, low = pl.col("gain"), pl.col("gain_low")
+        (text, by_text), (account, by_account) = self.gains.select(
+            gain, clear=gain > _CLEAR * (gain - low).abs()
+        ).rows()
+        if by_text and by_account:
             larger = "who posts adds more" if account > text else "the text adds more"
             return f"Both the message and who posts it help to predict reshares, and {larger}."
-        if text_low > 0:
+        if by_text:
             return "The message helps to predict reshares; who posts it adds nothing clear to that."
-        if account_low > 0:
+        if by_account:
             return "Who posts helps to predict reshares; the message adds nothing clear to that."
         return (
             "Neither the message nor who posts it clearly adds to the other in predicting reshares."
@@ -104,16 +112,11 @@ def compare(
     start = timestamp(since, "--since")
     corpus = as_corpus(data).between(until=until)
     target = Target.of(corpus, horizon, PAPER_EDGES)
-    time = seconds(TIME)
-    times = (
-        corpus.scan()
-        .filter(pl.col("origin") == "observed")
-        .select(time=time, post=pl.col("id") == pl.col("root"))
-    )
-    labelled = pl.col("post") & TIME.is_between(start, TIME.max() - target.unknown_for)
-    split = times.select(TIME.filter(labelled).quantile(1 - _TEST_SHARE)).collect().item() or 0.0
+    labelled = POSTS & TIME.is_between(start, TIME.max() - target.unknown_for)
+    splitting = TIME.filter(labelled).quantile(1 - _TEST_SHARE).fill_null(0)
+    split = observed_times(corpus).select(splitting).collect().item()
     messages = stream(corpus, target, [split])
-    _, end = time_span(messages)
+    _, end = time_span(messages.scan())
     posts = POSTS & (start <= TIME)
     earlier, later = (
         known_by(target, split) & (split > TIME),
@@ -144,24 +147,30 @@ def weigh_sides(
     test.require_both_outcomes(target, "later posts")
     training.require_text("Asking whether the message matters")
 
-    def rank(names: list[str]) -> tuple[Forest, Ranking]:
-        kept = columns(names)
-        forest = grow(training.features[:, kept], training.reshared, "binary", seed, _MOST_ROUNDS)
-        return forest, Ranking(test.reshared, forest.predict(test.features[:, kept]))
+    fits = int(np.clip(_ROWS_IN_ALL_FITS // len(training), 1, _MOST_FITS))
+    kept = np.random.default_rng(seed % 2**64).random((fits, len(training))) < _SHARE_IN_A_REFIT
+    kept[0] = True
 
-    forests, rankings = zip(*in_threads(rank, _SIDES.values()), strict=True)
+    def rank(job: tuple[int, list[str]]) -> tuple[Forest, Ranking]:
+        fit, side = job[0], columns(job[1])
+        seen = training.features[np.ix_(kept[fit], side)]
+        forest = grow(seen, training.reshared[kept[fit]], "binary", seed + fit, _MOST_ROUNDS)
+        return forest, Ranking(test.reshared, forest.predict(test.features[:, side]))
+
+    forests, rankings = zip(*in_threads(rank, product(range(fits), _SIDES.values())), strict=True)
+    turns = cycle(range(0, len(rankings), len(_SIDES)))
 
     def measures(weights: Floats | None) -> Floats:
-        account, text, both = (ranking.average_precision(weights) for ranking in rankings)
+        """Of each fit in turn."""
+        sides = rankings[next(turns) :][: len(_SIDES)]
+        account, text, both = (ranking.average_precision(weights) for ranking in sides)
         return np.array([account, text, both, both - account, both - text])
 
     # Unknown accounts are not one account.
-    accounts = test.table.select(
-        pl.col("account").replace(0, None).fill_null(pl.col("chain")).rank("dense") - 1
-    )
-    values = np.vstack(
-        [measures(None), bootstrap_interval(measures, accounts.to_series().to_numpy(), seed)]
-    )
+    account = pl.col("account").replace(0, None).fill_null(pl.col("chain"))
+    groups = test.table.select(account.rank("dense") - 1).to_series().to_numpy()
+    estimates = np.mean([measures(None) for _ in range(fits)], axis=0)
+    values = np.vstack([estimates, bootstrap_interval(measures, groups, seed)])
 
     def table(key: str, labels: list[str], name: str, figures: Floats) -> pl.DataFrame:
         return pl.DataFrame(
@@ -170,7 +179,9 @@ def weigh_sides(
 
     scores = table("signals", list(_SIDES), "average_precision", values[:, :3])
     gains = table("added", ["text", "account"], "gain", values[:, 3:])
-    return Comparison(scores, gains, len(test), float(test.reshared.mean()), notes), forests[-1]
+    return Comparison(scores, gains, len(test), float(test.reshared.mean()), notes), forests[
+        len(_SIDES) - 1
+    ]
 
 
 def _promising(recent: Examples, both: Forest) -> pl.DataFrame:

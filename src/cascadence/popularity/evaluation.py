@@ -32,7 +32,7 @@ from cascadence.popularity.examples import (
     sampling_note,
 )
 from cascadence.popularity.folds import PAPER_FOLDS, period_starts
-from cascadence.popularity.messages import seconds, spell_time, stream, time_span, timestamp
+from cascadence.popularity.messages import observed_times, spell_time, stream, time_span, timestamp
 from cascadence.popularity.model import METHODS
 from cascadence.popularity.target import PAPER_EDGES, Target
 from cascadence.popularity.trials import DEFAULT, WHOLE_PAPER, Fold, Trials
@@ -128,7 +128,7 @@ def evaluate(
     starts = _choose_periods(corpus, target, length, folds, since)
     messages = stream(corpus, target, starts)
     # A test may use a total that is of a later time: only learning must not.
-    scorable = known_by(target, np.inf if target.totals else time_span(messages)[1])
+    scorable = known_by(target, np.inf if target.totals else time_span(messages.scan())[1])
     examples, sampling = _sample(corpus, messages, target, scorable, starts, length)
     if method == "paper":
         examples.require_text("The paper's method")
@@ -188,8 +188,7 @@ def _tabulate(
 def _choose_periods(
     corpus: Corpus, target: Target, length: float, folds: int | None, since: Moment | None
 ) -> list[float]:
-    times = corpus.scan().filter(pl.col("origin") == "observed").select(time=seconds(TIME))
-    first, last = times.select(TIME.min(), last=TIME.max()).fill_null(0).collect().row(0)
+    first, last = time_span(observed_times(corpus))
     if target.unknown_for >= length:
         raise SettingError(
             f"An outcome takes {spell_duration(target.unknown_for)} to be known, so a period of "

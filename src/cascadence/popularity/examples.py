@@ -76,7 +76,7 @@ class Examples:
         reshared = int(self.reshared.sum())
         if len(self) < _LEAST_MESSAGES:
             wait = spell_duration(target.unknown_for)
-            remedy = f", or a shorter --horizon: an outcome takes {wait} to be known"
+            remedy = f": an outcome is known only after the horizon, {wait}"
             raise InsufficientDataError(
                 f"Too few {which} have a known outcome: {len(self):,}, where at least "
                 f"{_LEAST_MESSAGES} are needed. Give more messages or a longer period"

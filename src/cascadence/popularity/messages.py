@@ -16,7 +16,7 @@ from cascadence.base.threads import in_threads
 from cascadence.base.units import Moment, to_moment
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.chains import ABSENT, wording
-from cascadence.corpus.corpus import Corpus
+from cascadence.corpus.corpus import IS_ORIGINAL, Corpus
 from cascadence.corpus.shards import Shards
 from cascadence.formats.schema import COUNTS
 from cascadence.learning.ledger import NOBODY, look_up
@@ -88,14 +88,19 @@ def stream(
     return shards.regroup(pl.col("time"), _by_time, "Ordering by time")
 
 
-def time_span(messages: Shards) -> tuple[float, float]:
-    if not messages.rows:
+def time_span(messages: pl.LazyFrame) -> tuple[float, float]:
+    time = pl.col("time")
+    start, end = messages.select(start=time.min(), end=time.max()).collect().row(0)
+    if start is None:
         raise InsufficientDataError(
             "The data names posts, but holds no record of any. Give the posts themselves."
         )
-    time = pl.col("time")
-    start, end = messages.scan().select(start=time.min(), end=time.max()).collect().row(0)
     return start, end
+
+
+def observed_times(corpus: Corpus) -> pl.LazyFrame:
+    observed = corpus.scan().filter(pl.col("origin") == "observed")
+    return observed.select(time=seconds(pl.col("time")), reshare=~IS_ORIGINAL)
 
 
 def _by_time(messages: pl.DataFrame) -> pl.DataFrame:

@@ -30,6 +30,7 @@ from cascadence.popularity.paper import Paper
 from cascadence.popularity.target import PAPER_EDGES, Target
 
 METHODS = ("default", "paper")
+_CHOSEN_BY_OUTCOME = 0.9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,7 +129,7 @@ def fit(
     corpus = as_corpus(data).between(until=until)
     target = Target.of(corpus, horizon, classes)
     messages = stream(corpus, target)
-    _, end = time_span(messages)
+    _, end = time_span(messages.scan())
     wanted, labelled = at_most(messages, known_by(target, end) & (start <= TIME), MOST_TO_FIT)
     examples, history = gather(corpus, messages, target, wanted)
     examples.require_both_outcomes(target, "messages")
@@ -139,6 +140,12 @@ def fit(
     empty = [name for name, size in zip(target.class_names, sizes, strict=True) if not size]
     notes = sampling_note(len(examples), labelled)
     notes += [f"No message had {name} reshares: the class is empty and gets 0." for name in empty]
+    posts = examples.reshared[~examples.table["reshare"].to_numpy()]
+    if len(posts) and posts.mean() > _CHOSEN_BY_OUTCOME:
+        notes.append(
+            "Nearly every post here was reshared. If the posts were chosen for that, scores for "
+            "new posts will be far too high."
+        )
     if not examples.has_text:
         notes.append("The data has no text, so words play no part. A text column would add them.")
     open_chains = None

@@ -95,7 +95,7 @@ def predictions(
         raise SettingError("Nothing to score. Give a file of messages, or a draft with --text.")
     corpus = as_corpus(data).between(until=until)
     messages = stream(corpus, open_chains=loaded.open_chains)
-    first, last = time_span(messages)
+    first, last = time_span(messages.scan())
     if start > last:
         raise InsufficientDataError(
             f"No message is as late as --since. The last is from {spell_time(last)} UTC."
