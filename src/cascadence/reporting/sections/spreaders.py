@@ -59,7 +59,7 @@ def section(context: Context) -> Section:
     amplifiers = leaders.head(_SHOWN).filter(pl.col("downstream") > 0).with_columns(ACCOUNT)
     headline = [
         _first_originator(originators, corpus.census.reshares),
-        _first_amplifier(amplifiers),
+        _first_amplifier(amplifiers, estimated=corpus.census.unlinked > 0),
     ]
     findings.append(("Among the reshares held: " if sizes.thin else "") + " ".join(headline))
     blocks += sizes.caution("The counts below are of those held, and the true order may differ.")
@@ -83,13 +83,13 @@ def _first_originator(originators: pl.DataFrame, reshares: int) -> str:
     )
 
 
-def _first_amplifier(amplifiers: pl.DataFrame) -> str:
+def _first_amplifier(amplifiers: pl.DataFrame, estimated: bool) -> str:
     if amplifiers.is_empty() or amplifiers["downstream"][0] < 1:
         return "No resharer stands out as having passed a post on."
     first = amplifiers.row(0, named=True)
     count = counted(round(first["downstream"]), "reshare")
     low, high = (round(first.get(f"downstream_{end}", 0)) for end in ("low", "high"))
-    amount = f"about {count} (80% interval {low:,} to {high:,})" if low != high else count
+    amount = "about " * estimated + count + f" (80% interval {low:,} to {high:,})" * (low != high)
     return f"The top amplifier was {named(first['account'])}, through whom came {amount}."
 
 
