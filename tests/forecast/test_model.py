@@ -107,7 +107,8 @@ def test_a_saved_model_predicts_the_same(past, model, tmp_path):
 def test_a_model_of_format_1_keeps_its_forecasts():
     events = invented.corpus(4, seed=5).with_columns(pl.col("time") + pl.duration(days=50))
     rows = cc.forecast.predict(events, Path(__file__).with_name("format-1.json"), observe="1h")
-    assert rows.sort("root")["predicted"].to_list() == pytest.approx([12.6859, 9.2348, 41.753, 10.5296], rel=1e-4
+    assert rows.sort("root")["predicted"].to_list() == pytest.approx(
+        [12.6859, 9.2348, 41.753, 10.5296], rel=1e-4
     )
 
 

@@ -43,6 +43,11 @@ def test_a_lone_cascade_is_watched_for_as_long_as_the_user_says(caplog):
     assert cc.forecast.predict(events, observe="1h", until=at(700))["age"].item() == 700
 
 
+def test_says_when_the_data_is_a_sample(caplog):
+    cc.forecast.predict(cascade([10, 20], reshares=[900, None, None]))
+    assert "holds 2 reshares, and the platform reports 900" in caplog.text
+
+
 def test_placeholders_are_not_reshares():
     events = cascade([10, 20, 30], parent=[None, "r", "gone", "lost"])
     assert cc.forecast.predict(events)["observed"].item() == 3

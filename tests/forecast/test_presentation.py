@@ -9,7 +9,6 @@ import cascadence as cc
 from cascadence.base.errors import InsufficientDataError
 from cascadence.reporting.charts import Chart
 from cascadence.reporting.context import Context
-from cascadence.reporting.fans import fan_chart
 from cascadence.reporting.sections.forecast import section
 from tests.forecast.invented import DAY, HOUR, at, cascade
 
@@ -55,7 +54,7 @@ def test_one_cascade_by_command(run, tmp_path):
 
 def test_a_fan_joins_the_counts_to_the_forecast():
     events = cascade(STEADY)
-    rows = fan_chart(events.to_pandas(), observe="30m").data
+    rows = cc.fan_chart(events.to_pandas(), observe="30m").data
     ends = {name: (part["y"][0], part["y"][-1]) for (name,), part in rows.group_by("series")}
     predicted = cc.forecast.predict(events, observe="30m")["predicted"].item()
     assert ends == {
@@ -66,15 +65,15 @@ def test_a_fan_joins_the_counts_to_the_forecast():
 
 
 def test_ids_stay_text_in_a_fan():
-    svg = fan_chart(cascade(STEADY, "<b>x</b> & 'y'")).svg()
+    svg = cc.fan_chart(cascade(STEADY, "<b>x</b> & 'y'")).svg()
     assert "1. <b>x</b> & 'y'" in list(ElementTree.fromstring(svg).itertext())
 
 
 def test_no_fan_for_a_finished_or_unknown_cascade():
     with pytest.raises(InsufficientDataError, match="--observe 1h"):
-        fan_chart(cascade([5, 2 * DAY]))
+        cc.fan_chart(cascade([5, 2 * DAY]))
     with pytest.raises(InsufficientDataError, match="'other' is not in the data"):
-        fan_chart(cascade(STEADY), roots="other")
+        cc.fan_chart(cascade(STEADY), roots="other")
 
 
 def section_of(*cascades):
@@ -92,6 +91,18 @@ def test_the_section_lists_what_is_growing():
 def test_the_section_looks_back_when_nothing_is_growing():
     found = section_of(cascade([*STEADY, 3 * DAY]))
     assert found.facts == {"growing": 0}
-    assert "What then happened" in found.blocks[0].data["series"]
-    with pytest.raises(InsufficientDataError, match="Reshares"):
+    assert "What then happened" in found.blocks[1].data["series"]
+    with pytest.raises(InsufficientDataError, match="needs the reshares"):
         section_of(cascade([]))
+
+
+def test_the_section_leaves_out_sampled_cascades():
+    def post(root, total):
+        rest = [None] * 80
+        return cascade(STEADY, root, reshares=[total, *rest], text=["Big\nnews", *rest])
+
+    found = section_of(post("a", 80), post("b", 80), post("c", 80), post("sampled", 300))
+    assert found.facts["growing"] == 3
+    assert found.blocks[1].data["post"].to_list() == ["1. Big news", "2. Big news", "3. Big news"]
+    with pytest.raises(InsufficientDataError, match="most of each cascade"):
+        section_of(post("sampled", 9000))

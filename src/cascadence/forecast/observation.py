@@ -12,6 +12,7 @@ from cascadence.base.compiled import Floats
 from cascadence.base.errors import InsufficientDataError
 from cascadence.base.units import counted, spell_duration
 from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
+from cascadence.corpus.inspection import ENOUGH_HELD
 from cascadence.forecast.timelines import Questions, Timelines
 
 Asker = Callable[[Timelines], Questions]
@@ -96,18 +97,19 @@ class Observation:
         return Questions(cascade, age[cascade], horizons.ravel())
 
     def assumptions(self, corpus: Corpus) -> list[str]:
-        """Sentences on the cascades whose first or last minutes the data may not cover."""
+        """Sentences on the reshares that the data may lack: the last, the first, or most."""
         period, time = self.period, pl.col("time")
         age = (period.now - time).dt.total_microseconds() / 1e6
         observe = self.observe or 0.0
         short = observe - age
         before = time < pl.lit(period.start, corpus.schema["time"]) - timedelta(minutes=1)
-        silent, missed = (
+        silent, missed, reported = (
             corpus.scan()
             .filter(IS_ORIGINAL, time >= self.since if self.since else True)
             .select(
                 silent=((short > observe / 10) & (short <= period.patience)).sum(),
                 missed=(before & ((age < self.horizon) | (observe > 0))).sum(),
+                reported=pl.col("reshares").sum(),
             )
             .collect(engine="streaming")
             .row(0)
@@ -123,6 +125,11 @@ class Observation:
             notes.append(
                 f"Posted before the data begins: {counted(missed, 'cascade')}. Counts leave out "
                 "the reshares that were missed, and no model serves a cascade joined midway."
+            )
+        if reported and not corpus.cut and corpus.census.reshares < ENOUGH_HELD * reported:
+            notes.append(
+                f"The data holds {counted(corpus.census.reshares, 'reshare')}, and the platform "
+                f"reports {reported:,}. Forecasts are of the count in such a sample, not the total."
             )
         return notes
 

@@ -119,9 +119,9 @@ def _fit_trees(
     """The fit on all rows; and each row's prediction from the folds other than its own."""
     # Stopping on a fold would flatter its errors, so the amount of data sets the rounds.
     rounds = int(np.clip(np.sqrt(weights.sum()), *_ROUNDS))
-    whole = {"objective": "l2", "seed": seed, "rounds": rounds, **_TREES}
+    whole: dict[str, Any] = {"objective": "l2", "seed": seed, "rounds": rounds, **_TREES}
     # The folds only measure errors, which half as many steps of twice the length do as well.
-    quick = whole | {"rounds": rounds // 2, "learning_rate": 2 * _TREES["learning_rate"]}
+    quick = {**whole, "rounds": rounds // 2, "learning_rate": 2 * _TREES["learning_rate"]}
     held_out = np.empty(len(target))
     for own in (fold == index for index in np.unique(fold)):
         trees = boost(inputs[~own], target[~own], weights=weights[~own], **quick)

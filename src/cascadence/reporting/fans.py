@@ -9,15 +9,16 @@ import polars as pl
 from cascadence.base.errors import InsufficientDataError, SettingError, require_at_least
 from cascadence.base.files import PathLike
 from cascadence.base.units import spell_duration
-from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER
+from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
 from cascadence.corpus.shards import Shards
 from cascadence.forecast.model import ForecastModel
 from cascadence.forecast.prediction import RUNNING, Forecaster
 from cascadence.reporting.charts import BLUE, INK, ORANGE, Chart, Spec
+from cascadence.reporting.wording import clipped
 
 _MOST_PANELS = 60
 _POINTS = 80
-_LABEL_LENGTH = 22
+_LABEL_LENGTH = 26
 _SEEN, _FORECAST, _ACTUAL = "Observed", "Forecast, with 80% interval", "What then happened"
 _STYLES = {_SEEN: (INK, [1, 0]), _FORECAST: (BLUE, [6, 3]), _ACTUAL: (ORANGE, [2, 2])}
 
@@ -70,23 +71,23 @@ def draw_fans(forecaster: Forecaster, roots: Iterable[str], columns: int = 3) ->
         for unit, length in (("Days", 86_400), ("Hours", 3600), ("Minutes", 60))
         if horizon >= 3 * length or unit == "Minutes"
     )
-    labels = {root: _label(place, root) for place, root in enumerate(chosen, 1)}
+    alone = len(chosen) == 1
+    labels = post_labels(forecaster.inquiry.corpus, chosen, _LABEL_LENGTH * (2 if alone else 1))
     rows = (
         pl.concat([*_counts(forecaster, curves), ahead], how="diagonal_relaxed")
-        .with_columns(pl.col("x") / length, panel=pl.col("root").replace_strict(labels))
+        .with_columns(pl.col("x") / length, panel=pl.col("root").replace_strict(chosen, labels))
         .sort(pl.col("root").cast(pl.Enum(chosen)), maintain_order=True)
     )
     panel = _panel(rows, f"{unit} since the post", horizon / length)
-    alone = len(chosen) == 1
     header = {"title": None, "labelAnchor": "start", "labelFontSize": 12, "labelPadding": 4}
     marks = {
         "autosize": "pad",
         "facet": {"field": "panel", "type": "nominal", "sort": None, "header": header},
         "columns": columns,
         "bounds": "flush",
-        "spacing": {"row": 36, "column": 68},
+        "spacing": {"row": 76, "column": 76},
         "spec": {"width": 360 if alone else 165, "height": 220 if alone else 120, **panel},
-        "resolve": {"scale": {"y": "independent"}},
+        "resolve": {"scale": {"y": "independent"}, "axis": {"x": "independent"}},
     }
     return Chart(
         f"Reshares up to {spell_duration(horizon)} after the post",
@@ -97,8 +98,17 @@ def draw_fans(forecaster: Forecaster, roots: Iterable[str], columns: int = 3) ->
     )
 
 
-def _label(place: int, root: str) -> str:
-    return f"{place}. {root if len(root) <= _LABEL_LENGTH else '…' + root[1 - _LABEL_LENGTH :]}"
+def post_labels(corpus: Corpus, roots: list[str], length: int) -> pl.Series:
+    """A numbered label for each post: its author's handle and its text, or else its id."""
+    posts = corpus.scan().filter(IS_ORIGINAL, pl.col("root").is_in(roots))
+    words = pl.concat_str("name", "text", separator=": ", ignore_nulls=True).replace("", None)
+    # Ids differ at their ends.
+    root = pl.col("root")
+    ending = pl.when(root.str.len_chars() > length).then("…" + root.str.tail(length - 1))
+    label = pl.coalesce(clipped(words, length), ending, root)
+    place = root.cast(pl.Enum(roots)).to_physical().cast(pl.Int64) + 1
+    labels = posts.select("root", "name", "text").collect().sort(place)
+    return labels.select(post=pl.format("{}. {}", place, label)).to_series()
 
 
 def _counts(forecaster: Forecaster, curves: pl.DataFrame) -> Iterable[pl.DataFrame]:
@@ -123,6 +133,15 @@ def _counts(forecaster: Forecaster, curves: pl.DataFrame) -> Iterable[pl.DataFra
                 yield pl.DataFrame({"root": root, "x": x, "y": y, "series": series})
 
 
+def _ticks(end: float) -> list[float]:
+    """Round times that stand well apart on a square-root scale."""
+    ticks = [end]
+    for time in (180, 90, 60, 30, 24, 12, 6, 3, 2, 1, 0.5, 0.25):
+        if 0.18 < math.sqrt(time / end) < math.sqrt(ticks[-1] / end) - 0.18:
+            ticks.append(time)
+    return [0, *reversed(ticks)]
+
+
 def _panel(rows: pl.DataFrame, x_title: str, x_end: float) -> Spec:
     shown = [series for series in _STYLES if series in rows["series"]]
     colours, dashes = zip(*(_STYLES[series] for series in shown), strict=True)
@@ -132,14 +151,14 @@ def _panel(rows: pl.DataFrame, x_title: str, x_end: float) -> Spec:
         scale = {"domain": shown, "range": values}
         return {"field": "series", "type": "nominal", "scale": scale, "legend": legend}
 
-    ticks = [0, *(round(x_end * share) for share in (1 / 24, 1 / 4, 1 / 2)), x_end]
     x = {
         "field": "x",
         "type": "quantitative",
         "scale": {"type": "sqrt", "domain": [0, x_end], "nice": False},
-        "axis": {"title": x_title, "values": sorted(set(ticks)), "format": ".3~r"},
+        "axis": {"title": x_title, "values": _ticks(x_end), "format": ".3~r"},
     }
-    y = {"type": "quantitative", "axis": {"title": "Reshares", "tickCount": 4, "tickMinStep": 1}}
+    y_axis = {"title": "Reshares", "tickCount": 4, "tickMinStep": 1, "labelFlush": True}
+    y = {"type": "quantitative", "axis": y_axis}
     band = {
         "transform": [{"filter": {"field": "series", "equal": _FORECAST}}],
         "mark": {"type": "area", "opacity": 0.18, "color": BLUE},

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from cascadence.base.errors import InsufficientDataError
 from cascadence.base.units import counted
 from cascadence.forecast.prediction import RUNNING, Forecaster
 from cascadence.reporting.blocks import Block, Details, Note, Section, Table
 from cascadence.reporting.context import Context
-from cascadence.reporting.fans import draw_fans
+from cascadence.reporting.fans import draw_fans, post_labels
+from cascadence.reporting.wording import require_reshares
 
 TITLE = "What is still growing?"
 
@@ -31,9 +31,12 @@ _METHOD = Details(
 
 
 def section(context: Context) -> Section:
-    if not context.corpus.census.reshares:
-        raise InsufficientDataError("Reshares with their times would unlock this.")
+    require_reshares(context.corpus)
+    context.sizes.require_most()
     forecaster = Forecaster.of(context.corpus)
+    # The end of the data is that of all cascades, but a sampled one would be forecast too low.
+    whole = replace(forecaster.inquiry, corpus=context.sizes.whole_cascades(context.corpus))
+    forecaster = replace(forecaster, inquiry=whole)
     forecasts = forecaster.forecasts()
     growing = forecasts.scan().filter(_GROWING)
     count = growing.select(pl.len()).collect().item()
@@ -52,7 +55,7 @@ def section(context: Context) -> Section:
     table = Table(
         "Most growth to come",
         leaders.select(
-            "root",
+            post_labels(context.corpus, leaders["root"].to_list(), 70),
             pl.col("age") / _HOUR,
             "observed",
             pl.col("predicted").round(),
@@ -62,7 +65,7 @@ def section(context: Context) -> Section:
         ),
         f"Posts less than a day old at {now} that are expected to gain at least one reshare.",
         headers={
-            "root": "Post",
+            "post": "Post",
             "age": "Age in hours",
             "observed": "Reshares so far",
             "predicted": "At 24 hours",
@@ -77,17 +80,17 @@ def section(context: Context) -> Section:
 
 def _in_hindsight(forecaster: Forecaster, forecasts: pl.LazyFrame, now: str) -> Section:
     """With nothing left to forecast, show how the forecast would have done."""
-    finding = f"No post under a day old was still growing when the data ends, at {now}."
+    opening = f"No post under a day old was still growing when the data ends, at {now}."
     finished = forecasts.filter(~RUNNING, pl.col("observed") > 0)
     order = (-pl.col("observed"), "root")
     roots = finished.sort(order).head(_PANELS).collect()["root"].to_list()
     earlier = replace(forecaster, observation=replace(forecaster.observation, observe=_HOUR))
     known = pl.concat(earlier.curves(roots))["root"]
-    blocks: list[Block] = []
+    blocks: list[Block] = [opening]
     if roots := [root for root in roots if root in known]:
         caution = Note(
             "These are the largest cascades, as they would have been forecast after their first "
             "hour. They are chosen by outcome, so they tend to beat their forecasts."
         )
-        blocks = [draw_fans(earlier, roots, columns=2), caution, _METHOD]
-    return Section(TITLE, [finding], blocks, {"growing": 0})
+        blocks += [draw_fans(earlier, roots, columns=2), caution, _METHOD]
+    return Section(TITLE, [], blocks, {"growing": 0})
