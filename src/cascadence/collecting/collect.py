@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
@@ -107,6 +108,7 @@ def _gather(
     following: bool,
 ) -> Collected:
     ledger, first_saved = Ledger(), journal.first_saved()
+    began = datetime.fromtimestamp(first_saved or time.time(), UTC)
     collector = (
         XCollector(client, ledger, access, journal, following)
         if access
@@ -135,6 +137,7 @@ def _gather(
         platform=address.platform,
         root=haul.root,
         folder=journal.folder,
+        time=began,
         obtained=reposts.height,
         reported=haul.reported,
         with_parent=reposts["parent"].count(),

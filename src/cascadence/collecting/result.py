@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +54,8 @@ class Collected(Summarised):
     platform: str
     root: str
     folder: Path
+    time: datetime
+    """When the collection began. Reposts made before then are in it."""
     obtained: int
     """Reposts of the post itself."""
     reported: int | None
