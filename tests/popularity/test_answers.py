@@ -1,4 +1,6 @@
+import gzip
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -105,6 +107,14 @@ def test_a_history_past_the_memory_bound_is_refused(events):
         cc.popularity.fit(corpus)
 
 
+@pytest.mark.parametrize(("method", "chance"), [("default", 0.449429), ("paper", 0.312980)])
+def test_a_model_of_the_first_format_scores_as_it_did(method, chance, tmp_path):
+    stored = Path(__file__).with_name(f"{method}-v1.json.gz")
+    (tmp_path / "model.json").write_bytes(gzip.decompress(stored.read_bytes()))
+    draft = cc.popularity.predict(model=tmp_path / "model.json", text="bal kon mix", user="a3")
+    assert draft["p_reshared"][0] == pytest.approx(chance, abs=1e-5)
+
+
 def test_periods_follow_since_and_until():
     def starts(folds=None, since=None, until=None):
         return period_starts(0, 99.99, 10, folds, since, until)
@@ -146,6 +156,7 @@ def test_the_commands(run, events, tmp_path):
         (["fit", "DATA", "--classes", "5,2"], "rising"),
         (["fit", "DATA", "--method", "magic"], "default, paper"),
         (["fit", "DATA", "--horizon", "5"], "unit"),
+        (["fit", "DATA", "-o", "no/such/folder/model.json"], "Cannot write"),
         (["predict", "DATA"], "--model"),
         (["predict", "DATA", "--model", "DATA"], "not a whole model"),
         (["predict", "--model", "MODEL"], "Nothing to score"),

@@ -66,6 +66,21 @@ def test_a_stored_history_goes_on_as_if_unbroken(events, form, tmp_path):
     assert_frame_equal(cc.popularity.predict(whole, model, since=day(14)), later)
 
 
+def test_a_model_carries_its_follows_but_never_later_ones(events):
+    follows = pl.DataFrame({"follower": [f"x{number}" for number in range(50)]})
+    follows = follows.with_columns(followee=pl.format("a{}", pl.int_range(50) % 10))
+    corpus = cc.read(events, follows=follows)
+    model = cc.popularity.fit(corpus, until=day(14))
+    assert cc.popularity.predict(events, model).equals(cc.popularity.predict(corpus, model))
+
+    dated = cc.read(events, follows=follows.with_columns(since=day(5)))
+    model = cc.popularity.fit(dated, until=day(14))
+    with_them, without = (
+        cc.popularity.predict(data, model, until=day(5)) for data in (dated, events)
+    )
+    assert with_them.equals(without)
+
+
 def test_earlier_rows_that_the_model_lacks_are_history(events, model):
     others = events.with_columns(
         id="new-" + events["id"], root="new-" + events["root"], user="new-" + events["user"]

@@ -2,10 +2,12 @@
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from cascadence.base.files import writing_errors
 from cascadence.cli.commands import command, group
 from cascadence.cli.options import Model, Seed
 from cascadence.cli.output import Output, Printing
@@ -53,6 +55,7 @@ def fit(
     """Learn which messages get reshared."""
     from cascadence import popularity
 
+    _check_folder(output)
     model = popularity.fit(
         source.read_all(), method, since=source.since, until=source.until, **asdict(task)
     )
@@ -138,6 +141,7 @@ def evaluate(
 
     if output and Path(output).suffix.lower() not in ("", ".html", *_PICTURES):
         Output(output=output).check()
+    _check_folder(output)
     done = popularity.evaluate(
         source.read_all(),
         method,
@@ -152,6 +156,13 @@ def evaluate(
 
         write_evaluation(done, output)
     printing.show(_noting(done.summary(), output, "-o study.html draws the figures."))
+
+
+def _check_folder(output: str | None) -> None:
+    """Refuse a place that cannot be written before the work, and not after it."""
+    if output:
+        with writing_errors(output):
+            TemporaryFile(dir=Path(output).resolve().parent).close()
 
 
 def _noting(summary: "Summary", output: str | None, hint: str) -> "Summary":

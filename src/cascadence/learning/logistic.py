@@ -79,7 +79,7 @@ def _minimise(
     precondition: Callable[[Floats], Floats],
     at: Floats,
 ) -> Floats:
-    """L-BFGS (Liu and Nocedal 1989) for a strictly convex loss. SciPy's takes no preconditioner."""
+    """L-BFGS for a strictly convex loss. SciPy's takes no preconditioner."""
     value, slope = loss(at)
     memory: deque[tuple[Floats, Floats, float]] = deque(maxlen=_REMEMBERED_STEPS)
     for _ in range(_MOST_STEPS):

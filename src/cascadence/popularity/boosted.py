@@ -66,8 +66,8 @@ class Boosted:
         lines: list[tuple[float, float] | None] = [(intercept, slope + 1)]
         chances = sigmoid(intercept + (slope + 1) * scores)
         chosen = chances >= best_threshold(reshared[judged], chances)
-        # For calibrated probabilities the best threshold is half the best F1 (Lipton, Elkan and
-        # Naryanaswamy 2014), which is steadier than the place of the peak.
+        # For calibrated probabilities the best threshold is half the best F1, which is steadier
+        # than the place of the peak.
         threshold = precision_recall_f1(reshared[judged], chosen)[2] / 2
 
         sizes, counts, held = (

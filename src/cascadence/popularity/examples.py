@@ -14,6 +14,7 @@ from cascadence.corpus.shards import Shards
 from cascadence.popularity import features
 from cascadence.popularity.history import History, Knowledge
 from cascadence.popularity.messages import chunks
+from cascadence.popularity.network import Network
 from cascadence.popularity.target import Target
 from cascadence.popularity.tokens import Words
 
@@ -130,7 +131,7 @@ def gather(
     kept = pl.col("id", "time", "account", "chain", "reshare", "first", "^count.*$")
     tables = [messages.schema.to_frame().with_columns(first=False).select(kept)]
     words = [Words.none()]
-    history = History(target, corpus.has_follows)
+    history = History(target, Network.empty(corpus.has_follows))
     knowledge = history.advance(corpus, chunks(messages, "Reading history"), wanted)
     filled = 0
     for part in in_threads(lambda known: Examples.of(known, target), knowledge, 1):

@@ -98,7 +98,7 @@ class _Step:
 
 class History:
     def __init__(
-        self, target: Target, of_follows: bool, stored: StoredHistory | None = None
+        self, target: Target, network: Network, stored: StoredHistory | None = None
     ) -> None:
         self._target = target
         self.ledgers = {
@@ -107,7 +107,7 @@ class History:
         }
         self._word_effects = WordEffects(stored.word_effects if stored else None)
         self._queue = Queue(stored.queue if stored else None)
-        self._network = replace(stored.network) if stored else Network.empty(of_follows)
+        self._network = replace(network)
         self.end = stored.end if stored else -np.inf
         self._follows: Shards | None = None
 

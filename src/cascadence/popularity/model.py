@@ -50,6 +50,11 @@ class PopularityModel(StoredModel):
     """Each account's latest counts, for messages that come without them."""
     open_chains: OpenChains | None
 
+    def __post_init__(self) -> None:
+        whole = self.boosted or self.paper
+        if not whole or self.history.ledgers.keys() != fadings(self.target).keys():
+            raise ValueError("it lacks its method or part of its history")
+
     @property
     def method(self) -> str:
         return "paper" if self.paper else "default"
@@ -66,7 +71,7 @@ class PopularityModel(StoredModel):
         return self.scorer.threshold
 
     def resume(self) -> History:
-        return History(self.target, self.history.network.of_follows, self.history)
+        return History(self.target, self.history.network, self.history)
 
     @cached_property
     def _final_history(self) -> History:

@@ -1,7 +1,7 @@
 """The graph as it stood, measured anew each time the history has grown by half."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -40,6 +40,8 @@ class Network:
     measures: pl.DataFrame
     links: pl.DataFrame
     """The latest retweets and mentions."""
+    dated: bool = False
+    """Whether the measures are of follows that have dates."""
     measured_at: float = 0.0
     messages: int = 0
     due: int = _FIRST_MEASUREMENT
@@ -48,6 +50,13 @@ class Network:
     def empty(cls, of_follows: bool) -> "Network":
         nobody = np.empty(0, np.uint64)
         return cls(of_follows, measure(nobody, nobody), _LINKS.to_frame())
+
+    def restarted(self) -> "Network":
+        """Before any message. Follows without dates hold at all times, so their measures stay."""
+        blank = Network.empty(self.of_follows)
+        return (
+            replace(blank, measures=self.measures) if self.of_follows and not self.dated else blank
+        )
 
     def read(self, accounts: Keys, handles: Keys) -> dict[str, np.ndarray]:
         return look_up(self.measures, accounts if self.of_follows else handles, 0.0)
@@ -65,11 +74,12 @@ class Network:
         self.measured_at, self.due = max(now, self.measured_at), int(self.due * _GROWTH)
         if not self.of_follows:
             self.measures = measure(self.links["tail"].to_numpy(), self.links["head"].to_numpy())
-        elif follows is not None and "since" in follows.schema:
+        elif follows is not None and self.dated:
             self.measure_follows(follows)
 
     def measure_follows(self, follows: Shards) -> None:
         require_room(follows.workspace, follows.rows * _BYTES_FOR_A_FOLLOW, "The follow graph")
+        self.dated = follows.scan(FOLLOWS).select(pl.col("since").count() > 0).collect().item()
         begun = (seconds(pl.col("since")) <= self.measured_at).fill_null(True)
         tails, heads = [], []
         with progress("Measuring the follow graph"):

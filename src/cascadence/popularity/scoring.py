@@ -102,6 +102,10 @@ def predictions(
         )
     if corpus.has_follows and not loaded.history.network.of_follows:
         _log.warning("The model was fitted without follows, so it cannot use them.")
+    if loaded.history.network.dated and not corpus.has_follows:
+        _log.warning(
+            "The model was fitted with dated follows. Give --follows again for best scores."
+        )
 
     def knowledge() -> Iterator[Knowledge]:
         end, wanted = loaded.history.end, start <= TIME
@@ -112,9 +116,8 @@ def predictions(
                 spell_time(end),
             )
             early = chunks(messages, "Scoring", lambda rows: rows.filter(end >= TIME))
-            yield from History(loaded.target, loaded.history.network.of_follows).advance(
-                corpus, early, wanted
-            )
+            blank = History(loaded.target, loaded.history.network.restarted())
+            yield from blank.advance(corpus, early, wanted)
         if last > end:
             yield from _continue(corpus, messages, loaded, loaded.resume(), wanted)
 

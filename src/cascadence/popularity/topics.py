@@ -83,7 +83,7 @@ def _sample_topics(
     scratch: np.ndarray,
     key: np.uint64,
 ) -> None:
-    """Collapsed Gibbs sampling (Griffiths and Steyvers 2004), summed over its second half."""
+    """Collapsed Gibbs sampling, summed over its second half."""
     sizes, inverse, mix, odds = scratch[0], scratch[1], scratch[2], scratch[3]
     smoothing = _TOPIC_PRIOR * max(len(topics), 1)
     inverse[:] = 1 / smoothing

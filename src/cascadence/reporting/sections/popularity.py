@@ -1,5 +1,6 @@
 """Whether text or account predicts a reshare, and the most promising recent posts."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import polars as pl
 
 from cascadence.base.errors import InsufficientDataError
 from cascadence.base.hashing import stable_hash
+from cascadence.corpus.shards import Shards
 from cascadence.popularity.content import Comparison, compare
 from cascadence.reporting.blocks import Block, Details, Note, Section, Table, percent
 from cascadence.reporting.charts import Chart
@@ -15,7 +17,8 @@ from cascadence.reporting.plots import Axis, bars
 
 TITLE = "Does the message matter?"
 
-_MOST_EVENTS = 200_000
+_MOST_EVENTS = 150_000
+_MOST_FOLLOWS = 1_000_000
 _SIGNALS = {"account": "Account and network", "text": "Text", "both": "Both"}
 _METHOD = (
     "Three models learn from earlier posts which ones get a reshare, and then rank later posts: "
@@ -38,6 +41,12 @@ def section(context: Context) -> Section:
         notes.append(
             f"This section uses the posts of {percent(share)} of the accounts, chosen by a hash. "
             "`cascadence popularity` reads them all."
+        )
+    if corpus.follow_edges.rows > _MOST_FOLLOWS:
+        corpus = replace(corpus, follow_edges=Shards([], corpus.partitions.workspace))
+        notes.append(
+            "The follow graph is large, so here the network is that of retweets and mentions. "
+            "`cascadence popularity` uses the follows."
         )
     comparison = compare(corpus, since=context.since, seed=context.seed)
     assert comparison.promising is not None
