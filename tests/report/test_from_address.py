@@ -5,6 +5,7 @@ def test_an_address_is_collected_first(run, bluesky, tmp_path):  # noqa: F811
     summary = run("report", bluesky.url, "-o", tmp_path / "post.html", "--json").json
     assert summary["notes"][0].startswith("Obtained")
     assert "follows" in summary["sections"][1]["evidence"]
+    assert not any("still growing" in finding for finding in summary["findings"])
     assert str(tmp_path) not in (tmp_path / "post.html").read_text(encoding="utf-8")
     assert len(list(tmp_path.glob("cascadence-data/*/events.parquet"))) == 1
 

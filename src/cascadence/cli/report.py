@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import asdict
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -78,6 +79,8 @@ def report(
 
 def _collect_if_asked(source: Source, collecting: Collecting, page: Path) -> str:
     """Put collected files in the place of a post's address, and say what was obtained."""
+    import polars as pl
+
     from cascadence.collecting.addresses import is_post_address, parse_post
 
     inputs = source.inputs or []
@@ -96,6 +99,9 @@ def _collect_if_asked(source: Source, collecting: Collecting, page: Path) -> str
     source.inputs = [str(collected.events)]
     if collected.follows:
         source.follows = [*(source.follows or []), str(collected.follows)]
+    # The cascade was seen up to its collection, so a long silence before then is real.
+    latest = pl.read_parquet(collected.events, glob=False).select(pl.max("time")).item()
+    source.until = source.until or max(collected.time, latest + timedelta(seconds=1)).isoformat()
     # The last sentence names local files, which have no place in a page that gets shared.
     *obtained, files = collected.summary().sentences
     logging.getLogger("cascadence").info(files)
