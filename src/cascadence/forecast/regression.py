@@ -28,6 +28,8 @@ _TREES: dict[str, Any] = {
     "bin_construct_sample_cnt": 8000,
     "extra_trees": True,
     "lambda_l2": 10,
+    # On so few rows a second thread mostly waits.
+    "num_threads": 1,
 }
 _AGE_BANDS = np.log([1800, 3 * 3600])
 _GROWTH_BANDS = np.array([1.0, 3.0])
