@@ -24,13 +24,14 @@ def inspect(source: Source, output: Output) -> None:
 def convert(source: Source, output: Output) -> None:
     """Write any input as one events table: Parquet, CSV, JSON Lines, Excel, a graph or CasFlow."""
     from cascadence.base.units import counted
+    from cascadence.corpus.reading import event_frames
 
     output.check()
     corpus = source.read()
     census, tally = corpus.census, corpus.provenance.tally
-    as_text = {"kind": str, "origin": str}
+
     output.table(
-        (piece.load(corpus.schema).cast(as_text) for piece in corpus.partitions.pieces),
+        event_frames(corpus),
         f"Read {counted(census.reshares, 'reshare')} in {counted(census.cascades, 'cascade')}.",
         events=census.events,
         cascades=census.cascades,

@@ -85,16 +85,25 @@ def _opened_rows(opened: Opened) -> Iterator[Rows]:
         yield _listed(name, rows)
 
 
+def _is_heading(rows: list[list[str]], at: int) -> bool:
+    """Below full rows, a word such as "user" in a later column is a note and no header."""
+    column = Header("", rows[at], {}).accounts() or 0
+    return column == 0 or not all(len(row) == len(rows[at]) and all(row) for row in rows[:at])
+
+
 def _listed(name: str, rows: list[list[str]]) -> Rows:
     """One column of accounts, from below any title and header."""
     filled = [at for at, row in enumerate(rows) if "".join(row).strip()]
     start, column = (filled or [0])[0], 0
     for at in filled[:HEADER_WITHIN]:
-        if (found := Header(name, rows[at], {}).accounts()) is not None:
+        if any(re.fullmatch(r"'?@\S+|\d+", cell.strip()) for cell in rows[at][:1]):
+            break
+        found = Header(name, rows[at], {}).accounts()
+        if found is not None and (len(rows[at]) == 1 or at in filled[:1] or _is_heading(rows, at)):
             start, column = at + 1, found
             break
         # Further down, a word such as "name" is an account, unless only a title stands above it.
-        if not re.search(r"\S\s\S|^#|^sep=|^```|:$", " ".join(rows[at]).strip()):
+        if len(rows[at]) == 1 and not re.search(r"\S\s\S|^#|^sep=|^```|:$", rows[at][0].strip()):
             break
     body = [[cell] for cell in rows[start]] if filled == [start] else rows[start:]
     cells = [row[column] if column < len(row) else "" for row in body]

@@ -2,7 +2,25 @@
 
 import polars as pl
 
-MISSING = ("#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", r"\N")
+MISSING = (
+    "#DIV/0!",
+    "#NAME?",
+    "#NUM!",
+    "#REF!",
+    "#VALUE!",
+    "-",
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "<NA>",
+    "NaN",
+    "nan",
+    "NULL",
+    "null",
+    "None",
+    r"\N",
+)
 
 _FORMULA = r"[\t\r]|\s*[=+\-@＝＋－＠]"
 _SPECIAL = f"(?:{_FORMULA}|(?:{'|'.join(map(pl.escape_regex, MISSING))})$)"

@@ -31,6 +31,8 @@ __all__ = ["check_overwrite", "read_accounts", "read_batches", "read_follows"]
 
 # More workers than this would wait for the one process that gathers their rows.
 _MOST_WORKERS = 8
+_BYTES_A_WORKER = 6_000_000
+_WORTH_WORKERS = 24_000_000
 _NO_DATA = (".md", ".rst", ".py", ".r", ".sh", ".ipynb", ".log", ".toml", ".yaml", ".yml", ".model")
 
 
@@ -71,17 +73,15 @@ class _Reading:
         self._options, self._size, self._for_follows = options, batch_bytes, for_follows
         self._tables = TableReader(options, batch_bytes, for_follows)
         self._workers = Workers()
-        self._threads = min(core_count(), _MOST_WORKERS, max(1, batch_bytes // JSON_BYTES * 2))
+        self._threads = min(core_count(), _MOST_WORKERS, max(1, batch_bytes // _BYTES_A_WORKER))
         self._chunks: list[Chunk] = []
         self._chunk_bytes = self._json_bytes = 0
 
     def batches(self, inputs: Any) -> Generator[Batch, None, None]:
         sources = list(inputs) if isinstance(inputs, list | tuple | set | Iterator) else [inputs]
         total, found = Tally(), 0
-        with (
-            closing(self._workers),
-            closing(in_threads(self._decode, self._jobs(sources), self._threads)) as done,
-        ):
+        done = in_threads(self._decode, self._jobs(sources), self._threads)
+        with closing(self._workers):
             for batch in link_weibo(self._with_faults(done)):
                 if self._options.strict and batch.tally.skipped:
                     reason, places = next(iter(batch.tally.places.items()))
@@ -166,7 +166,7 @@ class _Reading:
                 raise refusals[0]
             tally.ignored["sheets that hold no posts"] += len(refusals)
         except UnrecognisedError as error:
-            if named or used or ("personal X archive" in str(error) and opened.path is None):
+            if named or used:
                 raise
             name = Path(opened.name.lower())
             is_note = name.suffix in _NO_DATA or name.name.startswith(("readme", "licen"))
@@ -195,7 +195,7 @@ class _Reading:
     def _decode(self, job: Batch | list[Chunk]) -> tuple[Batch, list[Chunk], Decoded]:
         if isinstance(job, Batch):
             return job, [], Decoded()
-        worthwhile = self._threads > 1 and self._json_bytes >= JSON_BYTES
+        worthwhile = self._threads > 1 and self._json_bytes >= _WORTH_WORKERS
         with reading_errors(job[0].name):
             decoded = (self._workers.decode if worthwhile else decode)(
                 job, self._options.fold_quotes

@@ -9,7 +9,6 @@ from cascadence.base.errors import InputError
 from cascadence.formats.faults import LONGEST_RECORD, too_deep, too_long
 from cascadence.formats.opening import Opened
 
-
 _BETWEEN_RECORDS = re.compile(rb"[\s,\[\]]*")
 _SKIM = msgspec.json.Decoder(msgspec.Raw)
 _MASKS = {b"NaN": b"111", b"Infinity": b"1" * 8, rb"\ud": rb"\u0", rb"\uD": rb"\u0"}
@@ -34,7 +33,7 @@ def split_lines(opened: Opened, size: int) -> Iterator[bytes | range]:
     stream = opened.stream
     end = opened.path.stat().st_size if opened.path else 0
     if end <= size:
-        yield from iter(lambda: opened.whole_lines(size), b"")
+        yield from iter(lambda: opened.whole_lines(end or size), b"")
         return
     while (start := stream.tell()) < end:
         stream.seek(min(start + size, end))

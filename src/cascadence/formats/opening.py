@@ -7,7 +7,6 @@ import gzip
 import io
 import json
 import lzma
-import os
 import re
 import sys
 import zipfile
@@ -43,19 +42,28 @@ _NOT_TEXT = (b"PAR1", b"ARROW1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 def list_files(source: PathLike) -> list[tuple[Path, bool]]:
     """The files that a name stands for, each with whether it was named itself."""
     path = Path(source).expanduser()
-    if os.path.exists(path) and not path.is_dir():  # noqa: PTH110 (it allows any name)
-        return [(path, True)]
-    matches = [str(path)] if os.path.isdir(path) else glob.glob(str(path), recursive=True)  # noqa: PTH112, PTH207
+    with reading_errors(str(source)):
+        if path.exists() and not path.is_dir():
+            return [(path, True)]
+        # Path.glob takes no absolute pattern.
+        matches = [str(path)] if path.is_dir() else glob.glob(str(path), recursive=True)  # noqa: PTH207
     if not matches or not str(source):
         remedy = "Download it first" if "://" in str(source) else "Check its spelling and folder"
         raise InputError(f"There is no file or folder {source}. {remedy}.")
-    files = []
+    files: list[Path] = []
     for match in matches:
-        files += [match] if Path(match).is_file() else []
-        for folder, folders, names in os.walk(match):
-            folders[:] = [name for name in folders if not _hidden(name)]
-            files += [f"{folder}/{name}" for name in names if not _hidden(name)]
-    return [(path, False) for path in map(Path, sorted(set(files))) if path.is_file()]
+        with reading_errors(match):
+            files += _walk(Path(match), frozenset())
+    return [(file, False) for file in sorted(set(files))]
+
+
+def _walk(path: Path, above: frozenset[Path]) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    elif path.is_dir() and (real := path.resolve()) not in above:
+        for inner in path.iterdir():
+            if not _hidden(inner.name):
+                yield from _walk(inner, above | {real})
 
 
 def _hidden(name: str) -> bool:

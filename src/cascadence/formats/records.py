@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -11,24 +11,12 @@ import polars as pl
 from cascadence.formats.clocks import bluesky_time, twitter_time
 from cascadence.formats.faults import shown
 from cascadence.formats.options import ReadOptions
-from cascadence.formats.platforms import bluesky
-from cascadence.formats.platforms.decoding import Decoded, decode
+from cascadence.formats.platforms.decoding import Decoded
 from cascadence.formats.platforms.harvest import Account, Chunk, Event, Follow
 from cascadence.formats.schema import COUNTS, EVENTS, KIND, ORIGIN, Batch, Tally
 from cascadence.formats.times import TimeReader
 
 _ALLOWED_SKEW = timedelta(minutes=2)
-
-
-def decode_jetstream(lines: Iterable[bytes | str]) -> Batch:
-    """Raw Jetstream messages, v1 or v2, as one batch. Broken ones are counted in its tally."""
-    raw = (line.encode() if isinstance(line, str) else line for line in lines)
-    content = b"\n".join(line.replace(b"\n", b"") for line in raw)
-    chunks = [Chunk("the stream", bluesky.JETSTREAM.name, content, "message")]
-    decoded = decode(chunks, with_quoted=False)
-    batch = to_batch(chunks, decoded, ReadOptions())
-    note_faults(chunks, decoded, Counter(), batch.tally)
-    return batch
 
 
 def to_batch(chunks: Sequence[Chunk], decoded: Decoded, options: ReadOptions) -> Batch:
@@ -75,8 +63,8 @@ def _frame(lines: bytes, row: type[Event | Follow | Account]) -> pl.DataFrame | 
     schema = {name: pl.Int64 if name in numbers else pl.String for name in row.__struct_fields__}
     frame = pl.read_ndjson(lines, schema=schema, ignore_errors=True)
     # Platforms send -1 for a count that is hidden.
-    counts = pl.col(name for name in numbers if name in schema)
-    return frame.with_columns(pl.when(counts >= 0).then(counts))
+    hidden = [name for name in numbers if name in schema and (frame[name] < 0).any()]
+    return frame.with_columns(pl.when(pl.col(name) >= 0).then(name) for name in hidden)
 
 
 def _times(rows: pl.DataFrame, options: ReadOptions) -> pl.Series:

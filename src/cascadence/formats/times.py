@@ -1,6 +1,7 @@
 """Times, however they are spelled."""
 
-from datetime import UTC, datetime
+import re
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
@@ -9,8 +10,10 @@ from cascadence.formats.schema import TIME
 
 _LOCAL = pl.Datetime("us")
 _RANGE = (datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC))
-# Tried first only because they are ten times faster than the general rules.
-_USUAL = ("%+", "%a %b %d %H:%M:%S %z %Y", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
+_ISO = re.compile(
+    r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-][01]\d:?[0-5]\d)?", re.ASCII
+)
+_TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d ([+-][01]\d[0-5]\d) \d{4}", re.ASCII)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CLOCK = (
     r"(?:t|\b)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
@@ -59,7 +62,7 @@ class TimeReader:
             return pl.repeat(None, len(values), dtype=TIME, eager=True)
         else:
             times = self._texts(values.cast(pl.String))
-        return times.set(~times.is_between(*_RANGE).fill_null(True), None)  # type: ignore[arg-type]
+        return times.set(~times.is_between(*_RANGE).fill_null(True), None)
 
     def _placed(self, local: pl.Series) -> pl.Series:
         if (offset := self._options.offset) is not None:
@@ -103,22 +106,32 @@ class TimeReader:
         if numbers.null_count() < len(numbers):
             # A spreadsheet's 1.6323E+12 has lost the time of day.
             rounded = loose.str.contains(r"^\d(?:[.,]\d{0,8})?e\+")
-            found = found.fill_null(self._numbers(numbers.set(rounded, None)))  # type: ignore[arg-type]
+            found = found.fill_null(self._numbers(numbers.set(rounded, None)))
         return times.scatter(rest, found)
 
     def _usual(self, texts: pl.Series) -> pl.Series:
-        first = texts.drop_nulls().head(1)
-        if first.str.contains(r"^\d+$").all():
+        """Those that are spelled like the first, if that is a spelling with a quick way."""
+        first, text = texts.drop_nulls()[0], pl.first()
+        if first.isdigit():
             return self._numbers(texts.cast(pl.Int64, strict=False))
-        for layout in _USUAL:
-            parse = pl.first().str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-            if first.to_frame().select(parse).item() is not None:
-                times = (
-                    texts.to_frame().lazy().select(parse).collect(engine="streaming").to_series()
-                )
-                times = times.set(times.dt.year().fill_null(0) < 100, None)  # type: ignore[arg-type]
-                return self._placed(times) if times.dtype == _LOCAL else times.cast(TIME)
-        return pl.repeat(None, len(texts), dtype=TIME, eager=True)
+        if found := _ISO.fullmatch(first):
+            zone = found[2]
+            fraction = text.str.slice(19).str.strip_suffix(zone or "")
+            micros = (("0" + fraction).cast(pl.Float64, strict=False) * 1e6 + 1e-3).floor()
+            local = _parsed(text.str.head(19), f"%Y-%m-%d{found[1]}%H:%M:%S") + pl.when(
+                text.str.ends_with(zone or "") & (micros < 1e6)
+            ).then(micros.cast(pl.Int64, strict=False).cast(pl.Duration("us")))
+        elif found := _TWITTER.fullmatch(first):
+            zone = found[1]
+            local = _parsed(text.str.slice(4), f"%b %d %H:%M:%S {zone} %Y")
+        else:
+            return pl.repeat(None, len(texts), dtype=TIME, eager=True)
+        times = texts.to_frame().lazy().select(local).collect(engine="streaming").to_series()
+        if not zone:
+            return self._placed(times)
+        return (times - (ReadOptions(timezone=zone).offset if zone != "Z" else timedelta())).cast(
+            TIME
+        )
 
     def _spelled(self, texts: pl.Series) -> pl.Series:
         compact = r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)"
@@ -169,6 +182,10 @@ class TimeReader:
             self._order = "mdy" if dmy.has_nulls() else "dmy"
         dates = dates.fill_null(readings[self._order or "dmy"])
         return texts.replace_strict(distinct, dates, return_dtype=pl.Date)
+
+
+def _parsed(text: pl.Expr, layout: str) -> pl.Expr:
+    return text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
 
 
 def _date(parts: pl.Series) -> pl.Series:

@@ -23,6 +23,7 @@ from cascadence.formats.platforms import (
 from cascadence.formats.platforms.harvest import Chunk, ForeignError, Format, Harvest, UnusableError
 
 BROKEN = "not valid JSON, or cut off"
+_CACHED_BYTES = 262_144
 
 
 def _decline(record: Any, harvest: Harvest) -> None:
@@ -130,6 +131,20 @@ def content_of(name: str, content: bytes | range) -> bytes:
         return file.read(len(content))
 
 
+def lines_of(name: str, content: bytes | range) -> Iterator[bytes]:
+    if isinstance(content, bytes):
+        yield from io.BytesIO(content)
+        return
+    with Path(name).open("rb", buffering=_CACHED_BYTES) as file:
+        file.seek(content.start)
+        # In pieces that stay in the processor's cache; `readlines` stops once past its hint.
+        while (left := content.stop - file.tell()) > 0:
+            hint = min(left - 1, _CACHED_BYTES)
+            if not (lines := file.readlines(hint) if hint else [file.read(1)]):
+                return
+            yield from lines
+
+
 def _decode_chunk(chunk: Chunk, index: int, harvest: Harvest, result: Decoded) -> None:
     def credit(name: str) -> None:
         if fresh := len(harvest.events) + len(harvest.follows) - result.formats.total():
@@ -138,7 +153,7 @@ def _decode_chunk(chunk: Chunk, index: int, harvest: Harvest, result: Decoded) -
     usual = FORMATS[chunk.format]
     typed, take = _decoder(usual.name).decode, usual.take
     number = 0
-    for number, line in enumerate(io.BytesIO(content_of(chunk.name, chunk.content)), 1):
+    for number, line in enumerate(lines_of(chunk.name, chunk.content), 1):
         try:
             take(typed(line), harvest)
         except (ValueError, msgspec.DecodeError, ForeignError, UnusableError):

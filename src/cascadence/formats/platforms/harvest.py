@@ -128,7 +128,7 @@ def without_markup(text: str | None) -> str | None:
     """The text of a post that comes as HTML."""
     if not text:
         return None
-    return html.unescape(_TAG.sub("", _BREAK.sub("\n", text)))
+    return html.unescape(_TAG.sub("", _BREAK.sub("\n", text)) if "<" in text else text)
 
 
 _BREAK = re.compile(r"<br\s*/?>|</p>\s*<p>")

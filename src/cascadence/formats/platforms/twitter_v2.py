@@ -111,34 +111,37 @@ def _account(user: Item) -> tuple[str | None, int | None, int | None, int | None
 def _event(post: Item, users: _Index, posts: _Index, harvest: Harvest, depth: int = 0) -> Event:
     author = post.author or post.author_user or users.get(post.author_id, _NOTHING)
     own, user = str(post.id), post.author_id or author.id
-    event = Event(own, post.created_at, own, str(user) if user else None, *_account(author))
+    name, followers, friends, total = _account(author)
+    event = Event(
+        own, post.created_at, own, str(user) if user else None, name, followers, friends, total
+    )
+    if versions := post.edit_history_tweet_ids or post.edit_history_post_ids:
+        harvest.note_versions(own, versions)
+    references = post.referenced_tweets or post.referenced_posts or ()
+    for target in references:
+        is_repost = target.type == "retweeted"
+        if not target.id or not (is_repost or target.type == "quoted"):
+            continue
+        target = posts.get(target.id, target)
+        # Pages can refer in a circle, and go only one level deep anyway.
+        if (is_repost or harvest.with_quoted) and depth < 2 and (target.text or target.created_at):
+            original = _event(target, users, posts, harvest, depth + 1)
+            harvest.embed(original)
+            event.text = original.text
+        if is_repost:
+            event.root, event.quoted = str(target.id), None
+            event.text = (target.text and event.text) or unescaped(post.text)
+            return event
+        event.quoted = str(target.id)
     note = post.note_tweet or post.note_post
     event.text = unescaped((note and note.text) or post.text)
-    harvest.note_versions(own, post.edit_history_tweet_ids or post.edit_history_post_ids)
-    references = post.referenced_tweets or post.referenced_posts or ()
-    targets = {target.type: posts.get(target.id, target) for target in references if target.id}
-
-    def recover(target: Item) -> str | None:
-        # Pages can refer in a circle, and go only one level deep anyway.
-        if depth > 1 or (target.text is None and target.created_at is None):
-            return None
-        original = _event(target, users, posts, harvest, depth + 1)
-        harvest.embed(original)
-        return original.text
-
-    if original := targets.get("retweeted") or targets.get("reposted"):
-        event.root = str(original.id)
-        event.text = recover(original) or event.text
-        return event
-    counts = post.public_metrics or _NO_METRICS
-    event.reshares = counts.repost_count if counts.retweet_count is None else counts.retweet_count
-    if quoted := targets.get("quoted"):
-        event.quoted = str(quoted.id)
-        if harvest.with_quoted:
-            recover(quoted)
-    elif not references and not post.conversation_id and (post.text or "").startswith("RT @"):
+    if not references and not post.conversation_id and (post.text or "").startswith("RT @"):
         # References were not asked for, so only the text can tell what was retweeted.
-        event.root = event.reshares = None
+        event.root = None
+    elif counts := post.public_metrics:
+        event.reshares = (
+            counts.repost_count if counts.retweet_count is None else counts.retweet_count
+        )
     return event
 
 

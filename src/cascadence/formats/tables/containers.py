@@ -93,7 +93,7 @@ def _from_pandas(table: Any) -> tuple[tuple[str, ...], pl.DataFrame]:
     for at in range(table.shape[1]):
         column = table.iloc[:, at]
         try:
-            columns.append(pl.from_pandas(column).alias(str(at)))
+            columns.append(pl.Series(str(at), pl.from_pandas(column)))
         except (TypeError, ValueError, OverflowError, ImportError):
             # A pandas column may mix types, as numbers among text.
             cells = zip(column, column.isna(), strict=True)
@@ -167,8 +167,12 @@ def _regular_json(data: bytes) -> pl.DataFrame | None:
     """The rows, if every line is flat and has the keys and types of the first few."""
     try:
         first = [msgspec.json.decode(line, type=dict) for line in islice(io.BytesIO(data), 500)]
+        if any(isinstance(value, dict | list) for record in first for value in record.values()):
+            return None
         types = _column_types(first)
-        fields = [(f"f{at}", kind | None, None) for at, (kind, _) in enumerate(types.values())]
+        # Text is only passed over here, since Polars decodes it.
+        kinds = [msgspec.Raw if kind is str else kind | None for kind, _ in types.values()]
+        fields = [(f"f{at}", kind, None) for at, kind in enumerate(kinds)]
         names = {f"f{at}": key for at, key in enumerate(types)}
         row = msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)
         count = len(msgspec.json.Decoder(row).decode_lines(data))

@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from statistics import mode
 
 import polars as pl
 
@@ -30,17 +30,17 @@ def find_header(rows: Sequence[Sequence[str]], chosen: Mapping[str, str]) -> tup
     if max(scores, default=0) >= 2:
         return scores.index(max(scores)), True
     widths = [0 if row and row[0].startswith(("#", "%")) else sum(map(bool, row)) for row in rows]
-    usual = max(Counter(filter(None, widths[::-1])).most_common(1) or [(0, 0)])[0]
+    usual = mode(list(filter(None, widths[::-1])) or [0])
     start = next((at for at, width in enumerate(widths) if width >= min(usual, 2) and width), 0)
-    first, below = rows[start] if rows else [], [row for row in rows[start + 1 :] if any(row)]
+    below = [row for row in rows[start + 1 :] if any(row)]
+    if not below or _has_digits(rows[start]) or not all(map(_has_digits, below)):
+        return start, False
+    # Words above numbers are a header; but in a list of follows, both may be handles.
+    return start, usual > 2 or all(row[0].strip().isdigit() for row in below)
 
-    def has_digits(row: Sequence[str]) -> bool:
-        return any(re.search(r"\d", cell) for cell in row)
 
-    words_above_numbers = not has_digits(first) and all(map(has_digits, below))
-    return start, bool(below) and (
-        words_above_numbers and (usual > 2 or all(row[0].strip().isdigit() for row in below))
-    )
+def _has_digits(row: Sequence[str]) -> bool:
+    return any(re.search(r"\d", cell) for cell in row)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ def _try_separator(lines: list[str], separator: str, chosen: Mapping[str, str]) 
     body = [len(row) for row in rows[start:] if row]
     regular = body.count(len(first)) / max(len(body), 1)
     # Prose is full of spaces and of words such as "time", so spaces must part every line alike.
-    plausible = len(first) > 1 and (separator != " " or (regular > 0.9 and len(first) <= 14))
+    plausible = len(first) > 1 and (
+        separator != " " or (regular > 0.9 and len(first) <= 2 * len(body) + 8 * named)
+    )
     merit = (plausible, known_names(first, chosen) if named else 0, separator != " ", regular)
     spaced = f"{separator} " in lines[ends[start]]
     width = len(first) if named else len("\0".join(first).rstrip("\0").split("\0"))

@@ -11,7 +11,7 @@ from cascadence.formats.cells import unescape
 from cascadence.formats.options import ReadOptions
 from cascadence.formats.schema import COUNTS, EVENTS, KIND, ORIGIN, Batch, Tally
 from cascadence.formats.tables.exports import unfold
-from cascadence.formats.tables.layouts import PLAIN, Layout, key
+from cascadence.formats.tables.layouts import PLAIN, Layout
 from cascadence.formats.tables.rows import Rows
 from cascadence.formats.tables.values import (
     as_text,
@@ -23,6 +23,8 @@ from cascadence.formats.tables.values import (
 from cascadence.formats.times import TimeReader
 
 _LINKS = ("id", "root", "parent", "quoted")
+UNDATED = "no time that can be read; write times like 2024-03-01T18:30:00Z"
+_UNKNOWN_KIND = "a kind other than post, repost or quote; mend or rename the column"
 _INTERNAL = ("_position", "_parent", "_seconds", "_range", "via_name")
 _ID, _ROOT, _KIND = pl.col("id"), pl.col("root"), pl.col("kind")
 
@@ -30,8 +32,8 @@ _ID, _ROOT, _KIND = pl.col("id"), pl.col("root"), pl.col("kind")
 def lost_digits(rows: Rows, column: str, lost: pl.Series, cells: pl.Series) -> InputError:
     return InputError(
         f"Ids in the column {column!r} have lost their last digits, in "
-        f"{counted(lost.sum(), 'row')} ({'; '.join(rows.examples(lost, cells))}). A spreadsheet, "
-        "or a program that read them as floating-point numbers, rounded them, so different ids "
+        f"{counted(int(lost.sum()), 'row')} ({'; '.join(rows.examples(lost, cells))}). A "
+        "spreadsheet, or a program that read them as floats, rounded them, so different ids "
         "may now look alike. Go back to the first export, and import its id columns as text."
     )
 
@@ -74,7 +76,12 @@ class EventTable:
             if ours not in columns and ours not in ("url", "date", "kind"):
                 columns[ours] = self._read_column(rows, ours, cells)
         if "kind" in cells:
-            columns["kind"], columns["word"] = read_kinds(cells["kind"])
+            kinds, words = read_kinds(cells["kind"])
+            # A column such as `post_type` may say photo or video, and is then carried along.
+            if kinds.count() or not words.count():
+                columns |= {"kind": kinds, "word": words}
+            else:
+                del cells["kind"]
         events = pl.DataFrame(columns)
 
         tally = Tally()
@@ -140,7 +147,7 @@ class EventTable:
         if meaning == "time":
             return self._times.read(column)
         if meaning == "user":
-            users, lost = read_ids(column, rows.typed, not rows.typed)
+            users, lost = read_ids(column, rows.typed, rows.container == "CSV")
             handle = f"{role}_name".lstrip("_")
             if not lost.any():
                 return users
@@ -164,7 +171,7 @@ class EventTable:
             texts = without_missing(texts)
             if meaning == "text" and self._layout.replacements:
                 texts = texts.str.replace_many(dict(self._layout.replacements))
-        elif meaning == "name" and not rows.typed:
+        elif meaning == "name" and rows.container == "CSV":
             texts = without_missing(texts)
         return unescape(texts) if rows.container == "CSV" else texts
 
@@ -186,9 +193,7 @@ class EventTable:
         faults = {"no id": (events["id"].is_null(), cells["id"]), UNDATED: (undated, cells["time"])}
         if "kind" in events:
             unknown = events["kind"].is_null() & events["word"].is_not_null()
-            # Only a column called `kind` promises these words; `post_type` may say photo or video.
-            if key(self._title(rows, "kind")) == "kind" or "kind" in self._options.columns:
-                faults["a kind other than post, repost or quote; mend or rename the column"] = (unknown, cells["kind"])
+            faults[_UNKNOWN_KIND] = (unknown, cells["kind"])
         dropped = blank_rows(rows, events["id"].is_null() | undated)
         if dropped.any():
             tally.ignored["empty rows"] += int(dropped.sum())
@@ -198,27 +203,28 @@ class EventTable:
         return ~dropped
 
     def _carried(self, rows: Rows, cells: dict[str, pl.Series]) -> list[pl.Series]:
-        used = {self._places[ours] for ours in cells if ours not in ("url", "date")}
+        used = {self._places[ours] for ours in cells if ours not in ("url", "date", "is_repost")}
         names = {*EVENTS, *_INTERNAL}
         carried = []
         for at, title in enumerate(rows.header):
             name, column = title.strip(), rows.frame.to_series(at)
             if at in used or not name or re.match(self._layout.dropped, name):
                 continue
-            if not rows.typed:
-                column = without_missing(column) if rows.container == "CSV" else column
-                column = unescape(column) if rows.container == "CSV" else column
+            if rows.container == "CSV":
+                name = unescape(pl.Series([name]))[0]
+                column = unescape(without_missing(column))
             elif column.dtype in (pl.Categorical, pl.Enum):
                 column = column.cast(pl.String)
             name = name.lstrip("_") if name.startswith(_INTERNAL[:4]) else name
             while name in names:
                 name += "_"
+            if rows.header.count(title) > 1 and name != title.strip() and name not in self._warned:
+                self._warned.add(name)
+                message = "%s has two columns named %r. Column %d is kept as %r."
+                logging.getLogger("cascadence").warning(message, rows.name, title, at + 1, name)
             names.add(name)
             carried.append(column.alias(name))
         return carried
-
-
-UNDATED = "no time that can be read; write times like 2024-03-01T18:30:00Z"
 
 
 def _holds_origins(cells: pl.Series) -> bool:

@@ -21,7 +21,7 @@ class FollowTable:
         cells = {ours: rows.frame.to_series(at) for ours, at in self._places.items()}
         columns = {"since": self._times.read(cells["since"])} if "since" in cells else {}
         for ours in ("followee", "follower"):
-            ids, lost = read_ids(cells[ours], rows.typed, not rows.typed)
+            ids, lost = read_ids(cells[ours], rows.typed, rows.container == "CSV")
             if lost.any():
                 raise lost_digits(rows, rows.header[self._places[ours]] or ours, lost, cells[ours])
             columns = {ours: ids, **columns}

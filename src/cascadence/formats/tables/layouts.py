@@ -13,7 +13,7 @@ Spellings = Mapping[str, str]
 """For each standard name, the names that may stand for it, best first, between spaces."""
 
 _COMMON: Spellings = {
-    "id": "id_str tweet_id status_id post_id message_id event_id tweet_id_str mid uri",
+    "id": "id_str tweet_id status_id post_id message_id event_id tweet_id_str mid uri _id",
     "user": "user_id_str user_id author_id from_user_id_str account_id uid user_did did author "
     "account user.id_str user.id author.id username user_name screen_name user_screen_name handle",
     "time": "created_at timestamp_utc unix_timestamp timestamp datetime created tweet_time "
@@ -22,8 +22,8 @@ _COMMON: Spellings = {
     "original_post_id retweeted_id retweeted_status_id retweeted_status_id_str retweeted_tweet_id "
     "retweet_status_id retweet_tweetid retweet_id retweet_of repost_of retweeted_status.id_str "
     "retweeted_status.id",
-    "parent": "parent_id parent_post_id parent_tweet_id pid via",
-    "kind": "tweet_type post_type event_type",
+    "parent": "parent_id parent_post_id parent_tweet_id pid",
+    "kind": "tweet_type post_type event_type type",
     "quoted": "quoted_id quoted_status_id_str quoted_status_id quoted_tweet_id quote_tweet_id "
     "quoted_tweet_tweetid quoted_uri quoted_post",
     "text": "full_text tweet_text content body message tweet",
@@ -39,6 +39,7 @@ _COMMON: Spellings = {
     "retweets_count retweets reposts shares",
     "url": "status_url tweet_url url link permalink",
     "date": "date",
+    "is_repost": "is_retweet is_repost",
 }
 
 
@@ -122,6 +123,25 @@ LAYOUTS = (
         id_prefix="x",
     ),
     Layout(
+        "Twitter API v1.1 as a table",
+        "user.screen_name retweeted_status.id_str",
+        {
+            "id": "id_str",
+            "user": "user.id_str user.id",
+            "text": "extended_tweet.full_text full_text",
+            "original_user": "retweeted_status.user.id_str retweeted_status.user.id",
+            "original_name": "retweeted_status.user.screen_name",
+            "original_time": "retweeted_status.created_at",
+            "original_text": "retweeted_status.full_text retweeted_status.text",
+            "original_reshares": "retweeted_status.retweet_count",
+            "original_followers": "retweeted_status.user.followers_count",
+            "original_friends": "retweeted_status.user.friends_count",
+            "original_posts": "retweeted_status.user.statuses_count",
+        },
+        r".*\.|id$|in_reply_to_",
+        _ENTITIES,
+    ),
+    Layout(
         "twitwi",
         "timestamp_utc user_id retweeted_id",
         {
@@ -163,7 +183,6 @@ LAYOUTS = (
         {
             "time": "unix_timestamp timestamp created_at",
             "name": "author",
-            "is_repost": "is_retweet",
             "original_name": "retweeted_user",
         },
         r"author_|quote_|timestamp",
@@ -190,7 +209,7 @@ _SINCE = "since followed_at created_at time timestamp date"
 @lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """A column's name without regard to case, spaces and underscores."""
-    return re.sub(r"[\s_\-\ufeff]", "", unicodedata.normalize("NFKC", name)).casefold()
+    return re.sub(r"[\s\-\ufeff]|(?<!^)_", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def _keys(names: str) -> list[str]:
@@ -228,17 +247,18 @@ class Header:
             return self._names.index(theirs)
         if re.fullmatch(r"#\d{1,6}", theirs) and 0 < int(theirs[1:]) <= len(self._names):
             return int(theirs[1:]) - 1
-        return self._only(ours, key(theirs)) if theirs else None
+        return self._only(ours, theirs) if theirs else None
 
     def find(self, ours: str, spellings: str, taken: Sequence[int] = ()) -> int | None:
         if (at := self.chosen(ours)) is not None:
             return at
-        places = (self._only(ours, name, taken) for name in _keys(spellings))
+        places = (self._only(ours, name, taken) for name in spellings.split())
         return next((at for at in places if at is not None), None)
 
     def _only(self, ours: str, name: str, taken: Sequence[int] = ()) -> int | None:
-        places = [at for at in self._places.get(name, []) if at not in taken]
-        if len(places) > 1:
+        places = [at for at in self._places.get(key(name), []) if at not in taken]
+        places = [at for at in places if self._names[at] == name] or places
+        if len(places) > 1 and ours in (*EVENTS, *FOLLOWS):
             raise InputError(
                 f"{self._file} has two columns named {self._names[places[0]]!r} (columns "
                 f"{places[0] + 1} and {places[1] + 1}). Rename one, or choose by number, as in "
@@ -267,7 +287,12 @@ class Header:
         for followers, followees in _FOLLOW_PAIRS if loosely else _FOLLOW_PAIRS[:2]:
             follower = self.find("follower", followers)
             followee = self.find("followee", followees, [] if follower is None else [follower])
-            if follower is not None and followee is not None:
+            # In a table of profiles, `following` is a count.
+            if (
+                follower is not None
+                and followee is not None
+                and not self.has("followers following")
+            ):
                 since = self.find("since", _SINCE)
                 pair = {"follower": follower, "followee": followee}
                 return pair if since is None else {**pair, "since": since}

@@ -1,14 +1,15 @@
 """Deciding what each table holds, and reading its pieces in batches of a useful size."""
 
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from cascadence.base.errors import InputError
 from cascadence.base.units import counted
-from cascadence.formats.faults import UnrecognisedError, shown
+from cascadence.formats.faults import UnrecognisedError, UnrelatedError, shown
 from cascadence.formats.options import ReadOptions
-from cascadence.formats.schema import EVENTS, FOLLOWS, Batch
+from cascadence.formats.schema import FOLLOWS, Batch
 from cascadence.formats.tables.events import EventTable
 from cascadence.formats.tables.follows import FollowTable
 from cascadence.formats.tables.layouts import Header
@@ -17,6 +18,7 @@ from cascadence.formats.times import DateOrderError
 
 # How many batches may wait for a date that shows the order of day and month.
 _PATIENCE = 4
+_LOG = logging.getLogger("cascadence")
 
 
 class TableReader:
@@ -65,24 +67,30 @@ class TableReader:
         self.headers.append(f"{rows.name} has {named or 'no header'}")
         expected = self._for_follows or "follow" in Path(rows.name).name.lower()
         layout, places = header.events()
-        is_events = {"id", "time"} <= places.keys()
+        is_events = {"id", "time"} <= places.keys() and not header.has("follower followee")
         if (self._for_follows or not is_events) and (ends := header.follows(expected)):
             return FollowTable(ends, self._options)
-        if is_events and not self._for_follows:
+        if is_events and self._for_follows:
+            raise UnrelatedError(f"{rows.name} holds posts. --follows takes follower and followee.")
+        if is_events:
+            if "user" not in places:
+                _LOG.warning(
+                    "%s has no column of accounts; name it with --column user=NAME.", rows.name
+                )
             return EventTable(layout, places, self._options)
         unnamed = all(re.fullmatch(r"(column_|f|V|_c)?\d?", name) for name in rows.header)
         if expected and unnamed and len(rows.header) in (2, 3):
             return FollowTable(
                 dict(zip(FOLLOWS, range(len(rows.header)), strict=False)), self._options
             )
-        lacking = list(FOLLOWS)[:2] if self._for_follows else list(EVENTS)[:3:2]
-        lacking = [ours for ours in lacking if ours not in places]
+        needed = ("follower", "followee") if self._for_follows else ("id", "time")
+        lacking = [ours for ours in needed if ours not in places]
         example = " ".join(f"--column {ours}=NAME" for ours in lacking)
         if not named:
             hint = "" if self._for_follows else " A list of follows goes with --follows."
             raise UnrecognisedError(
-                f"{rows.name} seems to be a table of {counted(len(rows.header), 'column')} without a header. "
-                f"Add a first row that names {' and '.join(lacking)}.{hint}"
+                f"{rows.name} seems to be a table of {counted(len(rows.header), 'column')} without "
+                f"a header. Add a first row that names {' and '.join(lacking)}.{hint}"
             )
         given = [self._options.columns[ours] for ours in lacking if ours in self._options.columns]
         raise UnrecognisedError(

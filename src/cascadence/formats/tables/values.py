@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import polars as pl
 
 from cascadence.formats.cells import MISSING, unescape
@@ -17,19 +18,24 @@ _KINDS = {
     "repost": "repost retweet retweeted reposted reshare share reblog boost rt forward",
     "quote": "quote quoted quote_tweet quote_post qt",
 }
+# The exponent of Chernoff's bound on a Poisson count: odds of about 1 in 8,000.
+_LEAST_SURPRISE = 9
+_POWERS = 10 ** np.arange(6, dtype=np.uint64)
 _MULTIPLIERS = {"k": 1e3, "m": 1e6, "万": 1e4, "亿": 1e8}
 
 
 def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested():
-        return pl.Series(cells.name, [None if v is None else str(v) for v in cells.to_list()], str)
+        return pl.Series(
+            cells.name, [None if v is None else str(v) for v in cells.to_list()], pl.String
+        )
     return cells.cast(pl.String, strict=False)
 
 
 def without_missing(cells: pl.Series) -> pl.Series:
     """Null for the empty cell, and for the words that R, pandas and databases write for it."""
     missing = cells.is_in(_NOTHING).fill_null(False)
-    return cells.set(missing, None) if missing.any() else cells  # type: ignore[arg-type]
+    return cells.set(missing, None) if missing.any() else cells
 
 
 def read_ids(cells: pl.Series, typed: bool, words_are_null: bool) -> tuple[pl.Series, pl.Series]:
@@ -80,34 +86,35 @@ def _repaired(ids: pl.Series, typed: bool, words_are_null: bool) -> tuple[pl.Ser
 
 
 def _zeroed(ids: pl.Series) -> pl.Series:
-    """Ids whose last digits are zeros, if chance cannot explain how many there are.
+    """Ids with only zeros after 15 digits, if chance cannot explain how many there are."""
+    numbers = ids.cast(pl.UInt64, strict=False)
+    long = numbers.filter(numbers >= 10**15)
+    # Sorting out repeats is slow, and needed only if the zeros stand out even with them.
+    zeroed = _unlikely(long, 3)
+    if len(zeroed):
+        zeroed = _unlikely(long.unique(), _LEAST_SURPRISE)
+    if not len(zeroed):
+        return pl.repeat(False, len(ids), eager=True)
+    return numbers.is_in(zeroed.implode()).fill_null(False)
 
-    Spreadsheets keep 15 digits, and programs that go through a float print 17.
-    """
-    lengths = ids.str.len_bytes()
-    long = ids.filter(lengths.is_between(16, 20)).cast(pl.UInt64, strict=False).drop_nulls()
-    for kept in (15, 17) if len(long) else ():
-        tail = _CELL.cast(pl.Float64).log10().floor() + 1 - kept
-        step = pl.lit(10, pl.UInt64).pow(tail.clip(0).cast(pl.UInt32))
-        numbers = (
-            long.to_frame("cell")
-            .select(_CELL, tail=tail, rest=_CELL % step)
-            .filter(pl.col("tail") > 0)
-        )
-        if not (numbers["rest"] == 0).any():
-            continue
-        numbers = numbers.unique("cell")
-        others = numbers.filter(pl.col("rest") > 0)
-        # Made-up ids count up from a round number, or go in round steps.
-        bases = (others["cell"] - others["rest"]).implode()
-        zeroed = numbers.filter(pl.col("rest") == 0, ~_CELL.is_in(bases))["cell"]
-        in_steps = others.height > 2 and (others["rest"] % 10 == 0).all()
-        # Twitter's ids are often multiples of a power of two, so each zero has odds of 1 in 5.
-        count, expected = len(zeroed), float((0.2 ** numbers["tail"]).sum())
-        surprise = count * math.log(count / expected) - count + expected if count > expected else 0
-        if surprise > 9 and not in_steps:
-            return ids.is_in(zeroed.cast(pl.String).implode()).fill_null(False)
-    return pl.repeat(False, len(ids), eager=True)
+
+def _unlikely(long: pl.Series, least_surprise: float) -> pl.Series:
+    numbers = long.to_numpy()
+    tail = np.zeros(len(numbers), np.int8)
+    for digits in range(15, 20):
+        tail += numbers >= 10**digits
+    rest = numbers % _POWERS[tail]
+    others = rest > 0
+    zeroed = long.filter(~others)
+    # Twitter's ids are often multiples of a power of two, so each zero has odds of 1 in 5.
+    expected = sum(np.count_nonzero(tail == digits) / 5**digits for digits in range(1, 6))
+    # Made-up ids go in round steps, or count up from a round number.
+    if len(zeroed) <= expected or (others.sum() > 2 and not (rest % 10).any()):
+        return zeroed.clear()
+    zeroed = zeroed.filter(~zeroed.is_in(pl.Series((numbers - rest)[others]).implode()))
+    count = len(zeroed)
+    surprise = count * math.log(count / expected) - count + expected if count > expected else 0
+    return zeroed if surprise > least_surprise else zeroed.clear()
 
 
 def read_counts(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -123,7 +130,7 @@ def read_counts(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
             counts = _spelled_counts(given)
     negative = (counts < 0).fill_null(False)
     if negative.any():
-        counts = counts.set(negative, None)  # type: ignore[arg-type]
+        counts = counts.set(negative, None)
     return counts, counts.is_null() & given.is_not_null()
 
 
