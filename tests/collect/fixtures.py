@@ -13,7 +13,7 @@ from tests.collect.x_server import TOKEN, XServer
 def loopback_only(monkeypatch):
     for name, value in loopback.unset_addresses().items():
         monkeypatch.setenv(name, value)
-    for name in ("X_BEARER_TOKEN", "TWITTER_BEARER_TOKEN", "BEARER_TOKEN"):
+    for name in ("X_BEARER_TOKEN", "TWITTER_BEARER_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(client, "FIRST_BACKOFF_SECONDS", 0.002)
     attempts = []

@@ -90,6 +90,20 @@ def test_replies_that_were_billed_and_lost_count_against_the_budget(x, tmp_path,
     assert 3900 < x.billed_mills <= 4000
 
 
+def test_a_garbled_reply_is_asked_again_and_counts_in_full(x, tmp_path):
+    x.fault = lambda request: Reply(b"<html>") if len(x.requests) == 2 else None
+    collected = cc.collect(x.url, tmp_path, budget=5)
+    assert (collected.obtained, collected.spent) == (40, 2.115)
+
+
+def test_an_app_without_access_is_not_taken_for_protected_accounts(x, tmp_path):
+    forbidden = Reply({"reason": "client-not-enrolled"}, 403)
+    x.fault = lambda request: forbidden if request.method == "following" else None
+    with pytest.raises(SettingError, match="may not use"):
+        cc.collect(x.url, tmp_path, budget=50, following=True)
+    assert_retweets(tmp_path, x.world)
+
+
 def test_refused_requests_are_retried_and_cost_nothing(x, tmp_path):
     reset = int(time.time()) + 2
     mishaps = [Reply({}, 429, {"x-rate-limit-reset": reset}), Reply({}, 500)]

@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from threading import Condition
 
 import httpx
+import msgspec
 
 from cascadence.base.errors import SettingError
 from cascadence.collecting.client import Meter, Outcome, Send
@@ -64,7 +66,8 @@ class Budget:
             cost = size * price
             try:
                 status, body = send({"max_results": size} if len(sizes) > 1 else {})
-                cost = min(cost, count(body)) if status == 200 else 0
+                with suppress(ValueError, msgspec.DecodeError):
+                    cost = min(cost, count(body)) if status == 200 else 0
                 return status, body
             except (httpx.ConnectError, httpx.ConnectTimeout):
                 cost = 0

@@ -268,4 +268,6 @@ def _has_tried_enough(state: RetryCallState) -> bool:
 
 def _hide(service: Service, said: bytes) -> bytes:
     """A server that quotes the token back must not get it into a message or the journal."""
-    return said.replace(service.token.encode(), b"[token]") if service.token else said
+    token = (service.token or "").encode()
+    # A stand-in as short as a word is no secret, and would match parts of sound replies.
+    return said.replace(token, b"[token]") if len(token) >= 8 else said

@@ -8,8 +8,8 @@ from bisect import bisect_left, bisect_right
 from cascadence.collecting.filters import Filter
 from cascadence.formats.platforms.bluesky import POST
 
-# Measured costs in CPython, with the slack of the dictionaries that index them.
-_CASCADE_BYTES, _REPOST_BYTES = 520, 130
+# Costs in CPython, with the dictionaries that index them, which are copied as they grow.
+_CASCADE_BYTES, _REPOST_BYTES = 520, 220
 _KEPT_WHEN_FULL = 0.8
 _MOST_TIMES = 20_000
 

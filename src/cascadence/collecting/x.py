@@ -29,7 +29,7 @@ from cascadence.formats.schema import FOLLOWS
 POST_PRICE: Mills = 5
 USER_PRICE: Mills = 10
 
-_TOKEN_NAMES = ("X_BEARER_TOKEN", "TWITTER_BEARER_TOKEN", "BEARER_TOKEN")
+_TOKEN_NAMES = ("X_BEARER_TOKEN", "TWITTER_BEARER_TOKEN")
 _WITH_AUTHOR = POST_PRICE + USER_PRICE
 _TYPICAL_FRIENDS = 500
 _FIELDS = "created_at,conversation_id,public_metrics"
@@ -120,7 +120,9 @@ class XCollector:
             if refusal.status == 401:
                 raise SettingError("X did not accept the token. Check X_BEARER_TOKEN.") from None
             if refusal.status == 402:
-                raise SettingError("X says that the account has no credit left.") from None
+                raise SettingError("X says that the account has no credit. Add some.") from None
+            if refusal.status == 403 and "client-" in refusal.said:
+                raise SettingError(f"The token's app may not use this. {refusal}") from None
             raise
 
     def _pages(
@@ -165,11 +167,9 @@ class XCollector:
         with progress("Collecting retweets", (reported or 0) + quoted) as advance:
 
             def listing(name: str, least: int, **asked: str) -> pl.DataFrame:
-                found = []
+                found, sizes = [], range(least, 101)
                 with self._within_budget():
-                    for page in self._pages(
-                        f"{path}/{name}", self._asked | asked, range(least, 101)
-                    ):
+                    for page in self._pages(f"{path}/{name}", self._asked | asked, sizes):
                         found.append(page)
                         advance(len(page.items))
                 return events_in([page for page in found if page.items], FORMAT, self._ledger)
