@@ -43,10 +43,8 @@ def _json_readers(bench):
             whole = bench.command("convert", path, "-o", "events.parquet")
             bench.against(f"`convert`, {name}, {gigabytes}", whole, "json.loads loop", loop, 4)
         if make is dumps.twitter_v2 and importlib.util.find_spec("twarc"):
-            start = "from twarc.command2 import twarc2; twarc2()"
-            options = ("--bearer-token", "unused", "flatten", "--hide-progress")
-            flatten = bench.python("-c", start, *options, path, "flat.jsonl")
-            bench.against(f"Reader of {name}, {gigabytes}", ours, "twarc2 flatten", flatten, 20)
+            flatten = bench.python("-m", "benchmarks.peers.twarc_flatten", path, "flat.jsonl")
+            bench.against(f"Reader of {name}, {gigabytes}", ours, "twarc's flattening", flatten, 20)
 
 
 def _table(rows):

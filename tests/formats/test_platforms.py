@@ -156,6 +156,12 @@ def test_a_stream_that_repeats_and_reorders_gives_each_event_once(save):
     ]
 
 
+def test_records_of_other_apps_are_ignored_whatever_they_hold(save):
+    other = fake.jetstream(BO)
+    other["commit"] |= {"collection": "org.example.note", "record": {"text": [1], "subject": 5}}
+    assert cascades(cc.read(save(lines([other]) + DUMPS["jetstream"]), strict=True)) == CASCADES
+
+
 def test_via_must_name_a_repost(save):
     message = fake.jetstream(CY)
     message["commit"]["record"]["via"] = {"uri": "at://did:plc:x/app.bsky.feed.like/1"}

@@ -127,6 +127,7 @@ def test_ambiguous_dates_need_an_order(save):
     with refused("line 2.*03/04/2024.*--date-order"):
         cc.read(path)
     assert cc.read(path, date_order="mdy").events["time"][0].month == 3
+    assert cc.read(save("id,time\na,03.04.2024\n"), date_order="mdy").events["time"][0].month == 3
 
 
 def test_a_later_date_settles_the_order_for_earlier_batches(save):
@@ -216,6 +217,15 @@ def workbook(path, rows):
         for at, row in enumerate([list(rows[0]), *(row.values() for row in rows)], 2):
             sheet.write_row(at, 1, list(row))
     return path
+
+
+def test_a_sheet_past_the_limit_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "id")
+        sheet.write("XFD1048576", "stray")
+    with refused("XFD1048576"):
+        cc.read(tmp_path / "a.xlsx")
 
 
 def test_workbooks(tmp_path):

@@ -164,6 +164,9 @@ class TimeReader:
         distinct = texts.unique(maintain_order=True)
         bare = distinct.str.replace_all(_FILLER, " ").str.replace_all(r"\s+", " ")
         bare = bare.str.strip_chars(" -")
+        if self._options.date_order == "mdy":
+            # Otherwise points mean that the day comes first, as they do wherever they are usual.
+            bare = bare.str.replace(_DATES[-1], "$1/$2/$3")
         dates = _date(bare.str.extract_groups(_DATES[0]))
         for pattern in _DATES[1:]:
             dates = dates.fill_null(_date(bare.str.extract_groups(pattern)))

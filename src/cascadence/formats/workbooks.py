@@ -1,6 +1,7 @@
 """Spreadsheet workbooks, in and out."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -9,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from cascadence.base.errors import InputError, OutputError
-from cascadence.formats.faults import LARGEST_WORKBOOK, UnrelatedError
+from cascadence.formats.faults import LARGEST_WORKBOOK, MOST_CELLS, UnrelatedError
 from cascadence.formats.opening import Opened
 
 _MOST_ROWS = 1_048_576
@@ -24,14 +25,7 @@ def read_sheets(opened: Opened) -> Iterator[tuple[str, pl.DataFrame]]:
 
     content = opened.stream.read()
     if content.startswith(b"PK"):
-        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
-        if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
-            raise UnrelatedError(f"{opened.name} is a document, but no workbook.")
-        if sum(member.file_size for member in members) > LARGEST_WORKBOOK:
-            raise InputError(
-                f"{opened.name} unpacks to more than the limit of {LARGEST_WORKBOOK // 10**9} GB "
-                "for a workbook. Save it as CSV."
-            )
+        _check_package(opened.name, zipfile.ZipFile(io.BytesIO(content)))
     try:
         book = fastexcel.read_excel(content)
         for name in book.sheet_names:
@@ -48,6 +42,28 @@ def read_sheets(opened: Opened) -> Iterator[tuple[str, pl.DataFrame]]:
             f"{opened.name} is not a workbook that can be read: {str(error).splitlines()[0]}. "
             "Save it again, as .xlsx or CSV."
         ) from None
+
+
+def _check_package(name: str, package: zipfile.ZipFile) -> None:
+    members = package.infolist()
+    if not any(member.filename.startswith(("xl/", "content.xml")) for member in members):
+        raise UnrelatedError(f"{name} is a document, but no workbook.")
+    if sum(member.file_size for member in members) > LARGEST_WORKBOOK:
+        raise InputError(
+            f"{name} unpacks to more than the limit of {LARGEST_WORKBOOK // 10**9} GB for a "
+            "workbook. Save it as CSV."
+        )
+    # A sheet is held as one rectangle, so a stray cell in a far corner would exhaust memory.
+    for sheet in (member for member in members if member.filename.startswith("xl/worksheets/")):
+        with package.open(sheet) as file:
+            corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d+)"', file.read(4096))
+        if corner:
+            columns = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
+            if columns * int(corner[2]) > MOST_CELLS:
+                raise InputError(
+                    f"A sheet of {name} reaches to cell {(corner[1] + corner[2]).decode()}, beyond "
+                    f"the limit of {MOST_CELLS:,} cells. Delete any stray cells, or save it as CSV."
+                )
 
 
 def _as_rounded(cells: pl.Series, numeric: pl.Series) -> pl.Series:

@@ -17,7 +17,8 @@ from cascadence.formats.platforms.harvest import (
 
 POST, REPOST, FOLLOW = "app.bsky.feed.post", "app.bsky.feed.repost", "app.bsky.graph.follow"
 _KEPT = frozenset({POST, REPOST, FOLLOW})
-_OTHER = "Bluesky likes and other records"
+OTHER = "Bluesky likes and other records"
+_UNDATED = "accounts in a reposted-by list, which gives no times (`cascadence collect` gets them)"
 
 
 class Link(Record):
@@ -85,7 +86,7 @@ def _take_record(
         parent = _address(body.via, REPOST) if body.via else None
         harvest.events.append(Event(uri, body.created_at, root, did, parent=parent, seen=seen))
     elif collection != FOLLOW:
-        harvest.ignored[_OTHER] += 1
+        harvest.ignored[OTHER] += 1
     elif isinstance(body.subject, str):
         harvest.follows.append(Follow(did, body.subject, uri, body.created_at, seen))
     else:
@@ -102,7 +103,7 @@ def take_message(message: Message, harvest: Harvest) -> None:
             harvest.accounts.append(Account(identity.did, identity.handle))
         harvest.ignored["stream notices"] += 1
     elif commit.collection not in _KEPT:
-        harvest.ignored[_OTHER] += 1
+        harvest.ignored[OTHER] += 1
     else:
         did = message.did or commit.did
         uri = f"at://{did}/{commit.collection}/{commit.rkey}"
@@ -181,10 +182,7 @@ def _take_accounts(page: Page, harvest: Harvest) -> None:
             harvest.accounts.append(Account(one.did, one.handle, *counts))
     harvest.ignored["Bluesky profiles"] += len(page.profiles or ())
     # The dates in this list are the profiles' own, and its order is not that of time.
-    harvest.ignored[UNDATED] += len(page.reposted_by or ())
-
-
-UNDATED = "accounts in a reposted-by list, which gives no times (`cascadence collect` gets them)"
+    harvest.ignored[_UNDATED] += len(page.reposted_by or ())
 
 
 def take_page(page: Page, harvest: Harvest) -> None:
@@ -213,6 +211,12 @@ def _is_message(record: dict[str, Any]) -> bool:
     keys = record.keys()
     is_tap = record.get("type") == "record" and "record" in keys
     return {"time_us", "kind"} <= keys or {"$type", "payload"} <= keys or is_tap
+
+
+def is_of_another_app(message: dict[str, Any]) -> bool:
+    """Anyone may define a collection, and give the usual fields other types in it."""
+    commit = message.get("commit") or message.get("payload") or message.get("record")
+    return isinstance(commit, dict) and str(commit.get("collection", POST)) not in _KEPT
 
 
 def _is_page(record: dict[str, Any]) -> bool:

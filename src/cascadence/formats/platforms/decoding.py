@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from types import GenericAlias
 from typing import Any
 
 import msgspec
@@ -84,7 +85,8 @@ _HALF_EMOJI = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-
 
 @cache
 def _decoder(name: str) -> "msgspec.json.Decoder[Any]":
-    return msgspec.json.Decoder(FORMATS[name].record or Any, strict=False)
+    record = FORMATS[name].record or dict
+    return msgspec.json.Decoder(record | GenericAlias(list, record), strict=False)
 
 
 @dataclass
@@ -155,7 +157,12 @@ def _decode_chunk(chunk: Chunk, index: int, harvest: Harvest, result: Decoded) -
     number = 0
     for number, line in enumerate(lines_of(chunk.name, chunk.content), 1):
         try:
-            take(typed(line), harvest)
+            value = typed(line)
+            if type(value) is list:
+                for record in value:
+                    take(record, harvest)
+            else:
+                take(value, harvest)
         except (ValueError, msgspec.DecodeError, ForeignError, UnusableError):
             credit(usual.name)
             for name, reason, detail in _second_look(line, harvest):
@@ -194,6 +201,9 @@ def _second_look(line: bytes, harvest: Harvest) -> Iterator[tuple[str, str, str]
         except ForeignError:
             yield "", "JSON that is no post of a known platform", shown(record)
         except msgspec.ValidationError as error:
-            yield "", "a field of the wrong type", str(error)
+            if format is bluesky.JETSTREAM and bluesky.is_of_another_app(record):
+                harvest.ignored[bluesky.OTHER] += 1
+            else:
+                yield "", "a field of the wrong type", str(error)
         except UnusableError as error:
             yield "", str(error), ""

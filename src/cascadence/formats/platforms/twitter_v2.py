@@ -66,83 +66,99 @@ class _Request(Record):
     url: str = ""
 
 
+class _User(Record):
+    id: str | int | None = None
+    username: str | None = None
+    public_metrics: _Metrics | None = None
+
+
 class _Includes(Record):
-    users: "tuple[Item, ...]" = ()
+    users: tuple[_User, ...] = ()
     tweets: "tuple[Item, ...]" = ()
     posts: "tuple[Item, ...]" = ()
 
 
-class Item(Record):
+class Item(_User):
     """A page, a post, a reference to a post, or a user: flattening merges these freely."""
 
-    id: str | int | None = None
     type: str | None = None
     text: str | None = None
     author_id: str | int | None = None
     created_at: str | None = None
     conversation_id: str | int | None = None
-    public_metrics: _Metrics | None = None
     referenced_tweets: "list[Item] | None" = None
     referenced_posts: "list[Item] | None" = None
     edit_history_tweet_ids: list[str] | None = None
     edit_history_post_ids: list[str] | None = None
     note_tweet: _Note | None = None
     note_post: _Note | None = None
-    author: "Item | None" = None
-    author_user: "Item | None" = None
-    username: str | None = None
+    author: _User | None = None
+    author_user: _User | None = None
     start: str | None = None
     data: "list[Item] | Item | None" = None
     includes: _Includes | None = None
     request: _Request | None = field(default=None, name="__twarc")
 
 
-_NOTHING = Item()
+_NOBODY = _User()
 _NO_METRICS = _Metrics()
-_Index = dict[Any, Item]
 
 
-def _account(user: Item) -> tuple[str | None, int | None, int | None, int | None]:
+def _account(user: _User) -> tuple[str | None, int | None, int | None, int | None]:
     counts = user.public_metrics or _NO_METRICS
     posts = counts.post_count if counts.tweet_count is None else counts.tweet_count
     return user.username, counts.followers_count, counts.following_count, posts
 
 
-def _event(post: Item, users: _Index, posts: _Index, harvest: Harvest, depth: int = 0) -> Event:
-    author = post.author or post.author_user or users.get(post.author_id, _NOTHING)
-    own, user = str(post.id), post.author_id or author.id
-    name, followers, friends, total = _account(author)
-    event = Event(
-        own, post.created_at, own, str(user) if user else None, name, followers, friends, total
-    )
-    if versions := post.edit_history_tweet_ids or post.edit_history_post_ids:
-        harvest.note_versions(own, versions)
-    references = post.referenced_tweets or post.referenced_posts or ()
-    for target in references:
-        is_repost = target.type == "retweeted"
-        if not target.id or not (is_repost or target.type == "quoted"):
-            continue
-        target = posts.get(target.id, target)
-        # Pages can refer in a circle, and go only one level deep anyway.
-        if (is_repost or harvest.with_quoted) and depth < 2 and (target.text or target.created_at):
-            original = _event(target, users, posts, harvest, depth + 1)
-            harvest.embed(original)
-            event.text = original.text
-        if is_repost:
-            event.root, event.quoted = str(target.id), None
-            event.text = (target.text and event.text) or unescaped(post.text)
-            return event
-        event.quoted = str(target.id)
-    note = post.note_tweet or post.note_post
-    event.text = unescaped((note and note.text) or post.text)
-    if not references and not post.conversation_id and (post.text or "").startswith("RT @"):
-        # References were not asked for, so only the text can tell what was retweeted.
-        event.root = None
-    elif counts := post.public_metrics:
-        event.reshares = (
-            counts.repost_count if counts.retweet_count is None else counts.retweet_count
-        )
-    return event
+class _Page:
+    """Joins a page's posts to the users and posts that it includes."""
+
+    def __init__(self, includes: _Includes | None, harvest: Harvest) -> None:
+        self._harvest = harvest
+        self._users: dict[Any, _User] = {}
+        self._posts: dict[Any, Item] = {}
+        self._texts: dict[Any, str | None] = {}
+        if includes:
+            self._users = {user.id: user for user in includes.users}
+            self._posts = {post.id: post for post in (*includes.tweets, *includes.posts)}
+
+    def event(self, post: Item) -> Event:
+        author = post.author or post.author_user or self._users.get(post.author_id, _NOBODY)
+        own, user = str(post.id), post.author_id or author.id
+        event = Event(own, post.created_at, own, str(user) if user else None, *_account(author))
+        if versions := post.edit_history_tweet_ids or post.edit_history_post_ids:
+            self._harvest.note_versions(own, versions)
+        references = post.referenced_tweets or post.referenced_posts or ()
+        for target in references:
+            if target.id and target.type == "retweeted":
+                event.root, event.quoted = str(target.id), None
+                event.text = self._recover(target) or unescaped(post.text)
+                return event
+            if target.id and target.type == "quoted":
+                event.quoted = str(target.id)
+                if self._harvest.with_quoted:
+                    self._recover(target)
+        note = post.note_tweet or post.note_post
+        event.text = unescaped((note and note.text) or post.text)
+        if not references and not post.conversation_id and (post.text or "").startswith("RT @"):
+            # References were not asked for, so only the text can tell what was retweeted.
+            event.root = None
+        elif counts := post.public_metrics:
+            total = counts.retweet_count
+            event.reshares = counts.repost_count if total is None else total
+        return event
+
+    def _recover(self, reference: Item) -> str | None:
+        """Embed the post that is referred to, once, and give its text."""
+        if reference.id not in self._texts:
+            # Set first, since posts can refer to each other in a circle.
+            self._texts[reference.id] = None
+            post = self._posts.get(reference.id, reference)
+            if post.text or post.created_at:
+                original = self.event(post)
+                self._harvest.embed(original)
+                self._texts[reference.id] = original.text
+        return self._texts[reference.id]
 
 
 def _take_user(user: Item, request: _Request | None, harvest: Harvest) -> None:
@@ -152,21 +168,14 @@ def _take_user(user: Item, request: _Request | None, harvest: Harvest) -> None:
         pair = (found[1], listed) if found[2] == "following" else (listed, found[1])
         harvest.follows.append(Follow(*pair))
     else:
-        harvest.ignored[OWNERLESS] += 1
-
-
-OWNERLESS = "Twitter user profiles, with no word of whose list they are"
+        harvest.ignored["Twitter user profiles, with no word of whose list they are"] += 1
 
 
 def take(page: Item, harvest: Harvest) -> None:
     if page.data is None and page.text is page.username is page.author_id is None:
         raise ForeignError
     items = page.data if isinstance(page.data, list) else [page.data or page]
-    users: _Index = {}
-    posts: _Index = {}
-    if page.includes:
-        users = {user.id: user for user in page.includes.users}
-        posts = {post.id: post for post in (*page.includes.tweets, *page.includes.posts)}
+    joined = _Page(page.includes, harvest)
     for item in items:
         if item.id is None:
             if item.start is None:
@@ -175,7 +184,7 @@ def take(page: Item, harvest: Harvest) -> None:
         elif item.username is not None:
             _take_user(item, page.request, harvest)
         else:
-            harvest.events.append(_event(item, users, posts, harvest))
+            harvest.events.append(joined.event(item))
 
 
 def _recognises(record: dict[str, Any]) -> bool:

@@ -4,6 +4,7 @@ These are plain subprocesses: multiprocessing would either fork Polars' threads 
 user's script again.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -58,6 +59,8 @@ class Workers:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Records hold no cycles, so looking for them only costs time.
+    gc.disable()
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
             job = pickle.load(sys.stdin.buffer)

@@ -11,7 +11,7 @@ from cascadence.formats.schema import KIND
 _CELL = pl.col("cell")
 _NOTHING = ["", *MISSING]
 _EXPONENT = r"^(?<whole>\d)(?:[.,](?<fraction>\d+)[eE]\+?|[eE]\+)(?<power>\d\d?)$"
-_ODD_ID = r"^$|^\s|\s$|^['=]|^[0-9][0-9]*[.,\sEe][0-9.,\sEe+]*$|^[０-９]"
+_ODD_ID = r"^$|^[\s'=０-９]|\s$|^[0-9]+(?:[.,\s’][0-9.,\s’Ee+]*|[Ee]\+[0-9]+)$"
 _GROUPED = r"^[1-9]\d{0,2}(?:[, '’\u00a0\u202f]\d{3})+$"
 _KINDS = {
     "post": "post tweet original status reply replied_to comment root",
@@ -50,10 +50,17 @@ def read_ids(cells: pl.Series, typed: bool, words_are_null: bool) -> tuple[pl.Se
     if cells.dtype.is_integer():
         return cells.cast(pl.String), intact
     ids, lost = as_text(cells), intact
+    is_number = ids.head(1).cast(pl.UInt64, strict=False).count()
+    if is_number and ids.cast(pl.UInt64, strict=False).count() == ids.count():
+        return ids, intact if typed else _zeroed(ids)
     if words_are_null:
         ids = without_missing(ids)
-    if ids.to_frame("cell").lazy().select(_CELL.str.contains(_ODD_ID).any()).collect().item():
-        ids, lost = _repaired(ids.str.strip_chars(), typed, words_are_null)
+    odd = (
+        ids.to_frame("cell").lazy().select(_CELL.str.contains(_ODD_ID).arg_true()).collect()["cell"]
+    )
+    if len(odd):
+        repaired, rounded = _repaired(ids.gather(odd).str.strip_chars(), typed, words_are_null)
+        ids, lost = ids.clone().scatter(odd, repaired), intact.scatter(odd, rounded)
     return ids, lost if typed else lost | _zeroed(ids)
 
 
