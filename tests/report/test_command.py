@@ -85,7 +85,7 @@ def test_trees_keep_their_own_model(tmp_path):
 
 def test_the_demo_is_labelled_complete_and_repeatable(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    summary = run("demo", "--events", 12_000, "--json").json
+    summary = run("demo", "--events", 5000, "--json").json
     assert [section["title"] for section in summary["sections"] if section["needs"]] == []
     folder = tmp_path / "cascadence-demo"
     assert "This data is generated" in (folder / "report.html").read_text(encoding="utf-8")
