@@ -164,6 +164,14 @@ def test_an_input_is_never_overwritten(save, run):
     check_overwrite(result, [path.parent])
 
 
+def test_trees_saved_beside_the_data_are_not_read_as_data(save, run):
+    folder = save(DUMPS["plain"], "in/a.csv").parent
+    for _ in range(2):
+        assert run("trees", folder, "--parents", "star", "-o", folder / "trees.csv").code == 0
+    audit = cc.inspect(folder)
+    assert (audit.recorded_parents, audit.skipped) == (0, {})
+
+
 def test_stored_tables_carry_a_version(tmp_path):
     frame, path = pl.DataFrame({"id": "a", "time": 5}), tmp_path / "a.parquet"
     write_table(frame, path)

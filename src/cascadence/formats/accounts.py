@@ -107,7 +107,8 @@ def _listed(name: str, rows: list[list[str]]) -> Rows:
             break
     body = [[cell] for cell in rows[start]] if filled == [start] else rows[start:]
     cells = [row[column] if column < len(row) else "" for row in body]
-    # Ids and handles hold no words apart, so such lines are titles or comments.
-    kept = [None if re.search(r"^\s*(#|```|sep=)|[^\d\s]\s+\S", cell) else cell for cell in cells]
+    kept = [None if cell.lstrip().startswith(("#", "```", "sep=")) else cell for cell in cells]
+    if " " in "".join(cells[:1]).strip() and cells[1:2] == [""] and start == 0:
+        kept[0] = None  # A title, set off by an empty line.
     frame = pl.DataFrame([pl.Series(kept, dtype=pl.String)])
     return Rows(name, "CSV", ("",), frame, numbered(name, "line", start + 1))

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -21,8 +21,9 @@ from cascadence.formats.platforms.harvest import Chunk
 from cascadence.formats.platforms.workers import Workers
 from cascadence.formats.records import note_faults, to_batch
 from cascadence.formats.schema import Batch, Tally
-from cascadence.formats.sorting import JSON_BYTES, pieces_of
+from cascadence.formats.sorting import JSON_BYTES, Piece, pieces_of
 from cascadence.formats.tables.containers import is_table, read_table
+from cascadence.formats.tables.layouts import Header
 from cascadence.formats.tables.reading import TableReader
 from cascadence.formats.tables.rows import Rows
 from cascadence.formats.weibo_links import link_weibo
@@ -60,12 +61,17 @@ def check_overwrite(output: PathLike, inputs: Iterable[PathLike]) -> None:
 
 
 def _holds_data(path: Path) -> bool:
-    try:
-        with closing(_Reading(ReadOptions(), 1_000_000, False).batches(path)) as batches:
-            next(batches)
-    except InputError as error:
-        return not isinstance(error, UnrecognisedError)
-    return True
+    """Whether a run would use the file, if it lay in a folder."""
+    reading = _Reading(ReadOptions(), 1_000_000, for_follows=False)
+    for opened in open_file(path, None):
+        job = next(reading.file_jobs(opened, named=False), None)
+        if not isinstance(job, Batch) or job.tally.formats:
+            return True
+    return False
+
+
+def _is_result(piece: Piece) -> bool:
+    return isinstance(piece, Rows) and Header(piece.name, piece.header, {}).is_result()
 
 
 class _Reading:
@@ -77,7 +83,7 @@ class _Reading:
         self._chunks: list[Chunk] = []
         self._chunk_bytes = self._json_bytes = 0
 
-    def batches(self, inputs: Any) -> Generator[Batch, None, None]:
+    def batches(self, inputs: Any) -> Iterator[Batch]:
         sources = list(inputs) if isinstance(inputs, list | tuple | set | Iterator) else [inputs]
         total, found = Tally(), 0
         done = in_threads(self._decode, self._jobs(sources), self._threads)
@@ -137,7 +143,7 @@ class _Reading:
             for (path, named), size in zip(files, sizes, strict=True):
                 done = 0
                 for opened in open_file(path, self._options.encoding):
-                    for job in self._file_jobs(opened, named and opened.name == str(path)):
+                    for job in self.file_jobs(opened, named and opened.name == str(path)):
                         yield job
                         reached = opened.stream.tell() if opened.path else done
                         advance(reached - done)
@@ -147,13 +153,16 @@ class _Reading:
         if self._chunks:
             yield self._chunks
 
-    def _file_jobs(self, opened: Opened, named: bool) -> Iterator[Batch | list[Chunk]]:
+    def file_jobs(self, opened: Opened, named: bool) -> Iterator[Batch | list[Chunk]]:
         tally = Tally()
         refusals: list[UnrecognisedError] = []
         used = False
         try:
             with reading_errors(opened.name):
                 for piece in pieces_of(opened, self._options, self._size):
+                    # Inferred parents, saved beside the data, must not come back as recorded ones.
+                    if not (named or used) and _is_result(piece):
+                        raise UnrelatedError(f"{opened.name} is a result.")
                     try:
                         yield from self._take(piece)
                         used = True
@@ -179,7 +188,7 @@ class _Reading:
         if +tally.ignored or tally.skipped:
             yield Batch(tally=tally)
 
-    def _take(self, piece: Batch | Rows | Chunk) -> Iterator[Batch | list[Chunk]]:
+    def _take(self, piece: Piece) -> Iterator[Batch | list[Chunk]]:
         if isinstance(piece, Batch):
             yield piece
         elif isinstance(piece, Rows):

@@ -203,6 +203,15 @@ _FOLLOW_PAIRS = (
         "target target_id dst to to_id to_user whom",
     ),
 )
+# Columns of the tables that the commands write.
+_RESULTS = (
+    "probability basis",
+    "root virality",
+    "user originated",
+    "id p_reshared",
+    "id expected",
+    "root predicted",
+)
 _SINCE = "since followed_at created_at time timestamp date"
 
 
@@ -239,6 +248,9 @@ class Header:
 
     def has(self, names: str) -> bool:
         return all(name in self._places for name in _keys(names))
+
+    def is_result(self) -> bool:
+        return any(map(self.has, _RESULTS))
 
     def chosen(self, ours: str) -> int | None:
         """The column that --column gives for a standard name: by its name, or as #3."""
