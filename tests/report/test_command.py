@@ -34,7 +34,7 @@ def test_options_reach_the_sections(run, events):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["-o", "events.parquet"], "ends in .html"),
+        (["-o", "report.csv"], "ends in .html"),
         (["-o", "nowhere/report.html"], "folder does not exist"),
         (["--by", "colour"], "no values in a column 'colour'"),
         (["--by", "kind"], "different values"),

@@ -114,7 +114,7 @@ def _interval(channel: str) -> Spec:
 
 def _extent(rows: pl.DataFrame, channel: str) -> tuple[float, float]:
     values = pl.concat(column.cast(pl.Float64) for column in rows.select(f"^{channel}.*$"))
-    finite = values.filter(values.is_finite()).to_list() or [1.0]
+    finite = values.filter(values.is_finite()).round_sig_figs(6).to_list() or [1.0]
     return min(finite), max(finite)
 
 
