@@ -126,11 +126,12 @@ def main(path, first_week, folds, result):
         pd.Timestamp(first_week, tz="UTC") - WEEK, periods=int(folds) + 1, freq=WEEK
     )
     weeks, final = [with_graph(rows, start) for start in starts], later_members(rows)
-    scores = []
+    scores, topics = [], []
     for training, test, start in zip(weeks, weeks[1:], starts[1:], strict=False):
         counts = later_members(rows[rows["time"] < start])
-        score, topics = fold(training, test, counts[training.index], final[test.index])
+        score, words = fold(training, test, counts[training.index], final[test.index])
         scores.append(score)
+        topics.append(words)
     found = {"scores": pd.DataFrame(scores).mean().to_dict(), "topics": topics}
     Path(result).write_text(json.dumps(found | {"seconds": time.perf_counter() - began}))
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from itertools import combinations
 
@@ -117,19 +118,21 @@ def against_peer(bench):
             own >= other - 0.01,
         )
 
-    end = start + (FOLDS - 1) * WEEK
-    stream = cc.read(events, chains="exact")
-    model = cc.popularity.fit(stream, "paper", horizon=None, since=end - WEEK, until=end)
-    unseen = stream.events.filter(pl.col("time") >= end, pl.col("id") == pl.col("root"))
-    messages = [set(re.findall(r"\w\w+", text.lower())) for text in unseen["text"].drop_nulls()]
-    topics = top_words(model.paper.encoding.content, stream.events["text"])
-    own, other = coherence(topics, messages), coherence(peer["topics"], messages)
-    bench.record(
-        "Topic coherence on later posts (NPMI)",
-        f"{own:.3f}",
-        f"the peer's {other:.3f}",
-        own >= other,
-    )
+    compare_topics(bench, cc.read(events, chains="exact"), start, peer["topics"])
+
+
+def compare_topics(bench, stream, start, peer_topics):
+    """Each fold's topics, judged on the posts that came after its training week."""
+    rows, figures = stream.events, []
+    for fold, theirs in enumerate(peer_topics):
+        end = start + fold * WEEK
+        model = cc.popularity.fit(stream, "paper", horizon=None, since=end - WEEK, until=end)
+        unseen = rows.filter(pl.col("time") >= end, pl.col("id") == pl.col("root"))["text"]
+        messages = [set(re.findall(r"\w\w+", text.lower())) for text in unseen.drop_nulls()]
+        ours = top_words(model.paper.encoding.content, rows["text"])
+        figures.append([coherence(topics, messages) for topics in (ours, theirs)])
+    own, other = np.mean(figures, axis=0)
+    bench.record("Topic coherence (NPMI)", f"{own:.3f}", f"the peer's {other:.3f}", own >= other)
 
 
 def top_words(content, texts):
@@ -147,11 +150,10 @@ def top_words(content, texts):
 
 def coherence(topics, messages):
     """Mean normalised pointwise mutual information of a topic's words; 0 for a pair never met."""
-    holding = {
-        word: {at for at, held in enumerate(messages) if word in held}
-        for topic in topics
-        for word in topic
-    }
+    holding = defaultdict(set)
+    for at, words in enumerate(messages):
+        for word in words:
+            holding[word].add(at)
     values = []
     for one, other in (pair for topic in topics for pair in combinations(topic, 2)):
         shares = [len(rows) / len(messages) for rows in (holding[one], holding[other])]

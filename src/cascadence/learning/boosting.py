@@ -1,7 +1,6 @@
 """Boosted trees through LightGBM: the same model on any number of cores, stored as text."""
 
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
@@ -64,19 +63,11 @@ class BoostedTrees:
     def __getstate__(self) -> dict[str, str]:
         return {"text": self.text}
 
-    @property
-    def rounds(self) -> int:
-        return int(self._booster.current_iteration())
-
     def predict(self, features: np.ndarray, raw: bool = False, threads: int = 1) -> Floats:
         """One value for each row; with ``raw``, before the objective's link function."""
         if not len(features):
             return np.empty(0)
         return np.asarray(self._booster.predict(features, raw_score=raw, num_threads=threads))
-
-    def contributions(self, features: np.ndarray) -> Floats:
-        """Each feature's share of each row's raw score (TreeSHAP), then a column for the base."""
-        return np.asarray(self._booster.predict(features, pred_contrib=True, num_threads=1))
 
 
 def boost(
@@ -87,17 +78,12 @@ def boost(
     rounds: int,
     seed: int = 0,
     weights: np.ndarray | None = None,
-    offset: np.ndarray | None = None,
-    validation: tuple[np.ndarray, np.ndarray] | None = None,
-    patience: int = 30,
     **parameters: Any,
 ) -> BoostedTrees:
     """Fit boosted trees. NaN is a missing value.
 
     Args:
         objective: LightGBM's name for it, such as ``"binary"``, ``"l2"`` or ``"quantile"``.
-        offset: A raw score to start from. Add it again to raw predictions.
-        validation: Features and target on which to stop, after ``patience`` rounds without gain.
         parameters: Any others of LightGBM's, such as ``num_leaves`` or ``learning_rate``.
 
     >>> x = np.arange(100.0)[:, None]
@@ -114,15 +100,11 @@ def boost(
         "verbosity": -1,
         **parameters,
     }
-    rows = lightgbm.Dataset(features, target, weight=weights, init_score=offset, params=parameters)
+    rows = lightgbm.Dataset(features, target, weight=weights, params=parameters)
     with progress("Fitting trees", rounds) as advance:
-        callbacks: list[Callable[[Any], None]] = [lambda _: advance(1)]
-        held_out = []
-        if validation is not None:
-            held_out = [rows.create_valid(*validation)]
-            callbacks.append(lightgbm.early_stopping(patience, verbose=False))
+        callbacks = [lambda _: advance(1)]
         booster = lightgbm.train(
-            parameters, rows, rounds, held_out, callbacks=callbacks, keep_training_booster=True
+            parameters, rows, rounds, callbacks=callbacks, keep_training_booster=True
         )
     # The parameters that end the text name the number of threads, and prediction needs none.
     return BoostedTrees(booster.model_to_string().partition("\nparameters:")[0])

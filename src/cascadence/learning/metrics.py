@@ -72,10 +72,6 @@ def best_threshold(truth: Flags, scores: np.ndarray) -> float:
     return float(ranking.thresholds[np.argmax(hits / (chosen + hits[-1]))])
 
 
-def log_loss(truth: Flags, probabilities: Floats) -> float:
-    return float(-np.log(np.where(truth, probabilities, 1 - probabilities).clip(1e-12)).mean())
-
-
 def reliability(truth: Flags, probabilities: Floats, bins: int = 10) -> pl.DataFrame:
     """For each band of probability that has rows: ``predicted``, ``observed`` and ``rows``."""
     band = np.minimum(probabilities * bins, bins - 1).astype(np.int64)

@@ -35,6 +35,7 @@ _SIDES = {
 _TEST_SHARE = 0.3
 _PROMISING = 5
 _MOST_ROUNDS = 80
+_SCORED_AT_ONCE = 20_000
 # Small samples are fitted several times, since chance in the fit then matters too.
 _MOST_FITS, _ROWS_IN_ALL_FITS, _SHARE_IN_A_REFIT = 6, 30_000, 0.8
 # A verdict needs zero outside the 95% interval, which is this many times as wide as the 80% one.
@@ -155,7 +156,9 @@ def weigh_sides(
         fit, side = job[0], columns(job[1])
         seen = training.features[np.ix_(kept[fit], side)]
         forest = grow(seen, training.reshared[kept[fit]], "binary", seed + fit, _MOST_ROUNDS)
-        return forest, Ranking(test.reshared, forest.predict(test.features[:, side]))
+        parts = np.array_split(test.features, len(test) // _SCORED_AT_ONCE + 1)
+        scores = np.concatenate([forest.predict(part[:, side]) for part in parts])
+        return forest, Ranking(test.reshared, scores)
 
     forests, rankings = zip(*in_threads(rank, product(range(fits), _SIDES.values())), strict=True)
     turns = cycle(range(0, len(rankings), len(_SIDES)))

@@ -17,6 +17,7 @@ from cascadence.base.errors import (
     require_at_least,
     require_choice,
 )
+from cascadence.base.threads import core_count
 from cascadence.base.units import Duration, Moment, counted, spell_duration, to_seconds
 from cascadence.corpus.corpus import Corpus
 from cascadence.corpus.reading import as_corpus
@@ -39,6 +40,7 @@ from cascadence.popularity.trials import DEFAULT, WHOLE_PAPER, Fold, Trials
 
 _MOST_IN_PERIODS = 375_000
 _MOST_BEFORE = 175_000
+_BYTES_FOR_A_FOLD = 1_000_000_000
 _TOP_MESSAGES = 10
 _BIN_WIDTH = 10
 
@@ -134,7 +136,8 @@ def evaluate(
         examples.require_text("The paper's method")
 
     trials = Trials(examples, target, scorable, starts, length, seed)
-    done = trials.run(paper=method != "default" and examples.has_text, default=method != "paper")
+    at_once = min(core_count(), max(1, corpus.partitions.workspace.memory // _BYTES_FOR_A_FOLD))
+    done = trials.run(method != "default" and examples.has_text, method != "paper", at_once)
     truth = np.concatenate([fold.counts > 0 for fold in done])
     chances = np.concatenate(
         [fold.reshared(WHOLE_PAPER if method == "paper" else DEFAULT) for fold in done]
@@ -210,7 +213,7 @@ def _sample(
 ) -> tuple[Examples, list[str]]:
     """Each period is thinned by itself, so later rows do not change what a fold learns from."""
     bounds = [starts[0] - length, *starts, starts[-1] + length]
-    each = _MOST_IN_PERIODS // (len(starts) + 1)
+    each = _MOST_IN_PERIODS // (max(len(starts), PAPER_FOLDS) + 1)
     parts = [at_most(messages, scorable & (bounds[0] > TIME), _MOST_BEFORE)]
     parts += [
         at_most(messages, scorable & TIME.is_between(*ends, "left"), each)

@@ -65,9 +65,12 @@ class Examples:
         """The rows that meet the condition, with another column as their label."""
         rows = np.flatnonzero(self.table.select(condition).to_series().fill_null(False))
         rows = rows[-latest:] if latest else rows
+        # A period's rows lie together, and their features then need no copy.
+        together = len(rows) and rows[-1] - rows[0] < len(rows)
+        chosen = self.features[rows[0] : rows[-1] + 1] if together else self.features[rows]
         return Examples(
             self.table[rows].with_columns(count=label),
-            self.features[rows],
+            chosen,
             self._pool,
             self._places[rows],
         )

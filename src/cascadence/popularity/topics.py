@@ -12,7 +12,7 @@ TOPICS = 50
 _MOST_WORDS = 50_000
 _MOST_TOKENS = 300_000
 _SWEEPS = 40
-_MESSAGE_PRIOR, _TOPIC_PRIOR = 0.1, 0.1
+_MESSAGE_PRIOR, _TOPIC_PRIOR = 0.1, 0.2
 # A word in a larger share of the messages says nothing of their topic, in any language.
 _COMMON_SHARE = 0.1
 

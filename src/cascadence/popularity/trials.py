@@ -11,7 +11,7 @@ import polars as pl
 from cascadence.base.compiled import Floats
 from cascadence.base.errors import InsufficientDataError
 from cascadence.base.progress import tracked
-from cascadence.base.threads import core_count, in_threads
+from cascadence.base.threads import in_threads
 from cascadence.learning import metrics
 from cascadence.popularity.boosted import Boosted
 from cascadence.popularity.examples import MOST_TO_FIT, TIME, Examples, known_by
@@ -124,10 +124,10 @@ class Trials:
             )
         return test
 
-    def run(self, paper: bool, default: bool) -> list[Fold]:
+    def run(self, paper: bool, default: bool, at_once: int) -> list[Fold]:
         numbers = range(len(self.starts))
         # The paper's folds run side by side; trees use all cores by themselves.
-        tried = in_threads(self._paper if paper else lambda _: {}, numbers, min(core_count(), 2))
+        tried = in_threads(self._paper if paper else lambda _: {}, numbers, at_once)
         chances = list(tracked(tried, "Trying the paper's methods", len(numbers)))
         folds = []
         for fold in tracked(numbers, "Trying the default method", len(numbers)):
