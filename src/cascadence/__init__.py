@@ -36,7 +36,30 @@ _HOMES = {
     "write_study": "reporting.study",
 }
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from cascadence import forecast as forecast
+    from cascadence import popularity as popularity
+    from cascadence.base.errors import CascadenceError as CascadenceError
+    from cascadence.collecting.collect import collect as collect
+    from cascadence.collecting.watch import watch as watch
+    from cascadence.corpus.corpus import Corpus as Corpus
+    from cascadence.corpus.inspection import inspect as inspect
+    from cascadence.corpus.reading import convert as convert
+    from cascadence.corpus.reading import read as read
+    from cascadence.demonstration import demo as demo
+    from cascadence.reporting.fans import fan_chart as fan_chart
+    from cascadence.reporting.report import report as report
+    from cascadence.reporting.study import write_study as write_study
+    from cascadence.spread import rate as rate
+    from cascadence.spread.simulation import simulate as simulate
+    from cascadence.synthetic import generate as generate
+    from cascadence.trees import parents as parents
+    from cascadence.trees.comparison import compare as compare
+    from cascadence.trees.ranking import spreaders as spreaders
+    from cascadence.trees.reconstruction import reconstruct as reconstruct
+    from cascadence.trees.removal import remove as remove
+    from cascadence.trees.shapes import shape as shape
+else:
     __all__ = sorted(_MODULES | _HOMES)
 
     def __getattr__(name: str) -> object:

@@ -1,5 +1,6 @@
 """The command: options and printing only. Libraries load inside commands, so help is quick."""
 
+import io
 import logging
 import signal
 import sys
@@ -23,10 +24,7 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_main_options)
     for topic in _TOPICS:
-        try:
-            app.add_typer(import_module(f"{__name__}.{topic}").app)
-        except ModuleNotFoundError:
-            continue
+        app.add_typer(import_module(f"{__name__}.{topic}").app)
     return app
 
 
@@ -56,6 +54,8 @@ def main(arguments: list[str] | None = None) -> None:
     log = logging.getLogger("cascadence")
     log.handlers, log.propagate = [_Terminal()], False
     log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # A scheduler's stop must clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
