@@ -49,7 +49,7 @@ REASONS = {
     "the account's followers and network": ("profile", "graph"),
     "its chain so far": ("chain",),
     "the original author's record": tuple(family for family in _STATISTICS if "source" in family),
-    "recent messages that open the same way": ("wording",),
+    "how much its opening is in circulation": ("wording",),
     "its words": ("words", "beyond_account"),
     "its link": ("host",),
     "whom it mentions": ("addressee_mentioned",),
