@@ -55,7 +55,7 @@ def _workers(bench):
         with cluster, Client(cluster) as client:
             timings.append(
                 bench.call(lambda: cc.spreaders(cc.read(folder, client=client), draws=200))
-            )  # noqa: B023
+            )
     bench.against(
         "`spreaders` with 200 draws, two workers", timings[1], "one worker", timings[0], 1.6
     )

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -84,11 +85,10 @@ def test_memory_partitions_and_cluster_agree(job, run, folder, tmp_path, client,
 
 
 def _die_once(marker, job, batch, links):
-    try:
+    with suppress(FileExistsError):
         Path(marker).touch(exist_ok=False)
-    except FileExistsError:
-        return job(batch, links)
-    os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), signal.SIGKILL)
+    return job(batch, links)
 
 
 def test_a_killed_worker_changes_nothing(folder, tmp_path, client, small_partitions):

@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Keys = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
+Index = int | np.int64
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -53,7 +54,7 @@ def scramble(key: np.uint64) -> np.uint64:
 
 
 @kernel
-def substream(key: np.uint64, counter: int) -> np.uint64:
+def substream(key: np.uint64, counter: Index) -> np.uint64:
     """The key of the ``counter``-th independent stream under ``key``."""
     return scramble(key + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15))
 

@@ -99,7 +99,7 @@ class Shards:
         return self._gather([[piece] for piece in self.pieces], function, label)
 
     def select(self, function: Transform, label: str) -> "Shards":
-        """As :meth:`transform`, for a function that drops rows: a small result returns to memory."""
+        """As :meth:`transform`, for a function that drops rows. What fits returns to memory."""
         kept = self.transform(function, label)
         if kept.on_disk and sum(piece.size for piece in kept.pieces) <= self.workspace.held_bytes:
             return Shards([Shard.keep(pl.concat(kept), None)], self.workspace)

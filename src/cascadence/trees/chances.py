@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cascadence.base.compiled import Flags, Floats, Integers, kernel
+from cascadence.base.compiled import Flags, Floats, Index, Integers, kernel
 from cascadence.trees.fading import FADED
 
 
@@ -94,7 +94,7 @@ class Chances(NamedTuple):
 
 
 @kernel
-def fading_chance(fading: Fading, child: int, sources: Floats, row: int, since: float) -> float:
+def fading_chance(fading: Fading, child: int, sources: Floats, row: Index, since: float) -> float:
     """What ``child`` gives to an event at time ``since`` whose sources are ``sources[row]``."""
     delay = fading.clock[child] - since
     total = 0.0
@@ -121,6 +121,6 @@ def chances_of(listed: Listed, fading: Fading, parents: Integers) -> Floats:
     """The probability of the given parent of each event; zero where that is negative."""
     owners, children = listed.children(), np.flatnonzero(parents >= 0)
     named = listed.chances * (listed.parents == parents[owners])
-    found = np.bincount(owners, named, len(parents)).astype(float)
+    found: Floats = np.bincount(owners, named, len(parents)).astype(float)
     found[children] += pair_chances(fading, children, parents[children].astype(np.int32))
     return np.minimum(found, 1.0)

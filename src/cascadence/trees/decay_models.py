@@ -112,7 +112,7 @@ def _power_law(exponent: float) -> tuple[Floats, Floats]:
 
     def rule_error(step: float) -> float:
         frequency = 2 * math.pi / step
-        size = math.sqrt(2 * math.pi) * frequency ** (exponent - 0.5) / math.gamma(exponent)
+        size = math.sqrt(2 * math.pi) * math.pow(frequency, exponent - 0.5) / math.gamma(exponent)
         return 2 * size * math.exp(-math.pi * frequency / 2)
 
     step = next(step for step in np.arange(0.7, 0.1, -0.01) if rule_error(step) < _RELATIVE_ERROR)

@@ -103,8 +103,8 @@ def score(
                 marks["learned"] += in_threads(partial(graded, model), tested)
         if not blank:
             models = {"learned-shipped": start, **models}
-    for name, model in tracked(models.items(), "Scoring models", len(models)):
-        marks[name] = list(in_threads(partial(graded, model), batches))
+    for name, fixed in tracked(models.items(), "Scoring models", len(models)):
+        marks[name] = list(in_threads(partial(graded, fixed), batches))
     return pl.DataFrame(
         [{"model": name, **summarise(parts)} for name, parts in marks.items() if parts]
     )

@@ -69,7 +69,8 @@ class Trees(Summarised):
             return f"All {counted(census.reshares, 'link')} are recorded in the data."
         start = "The links rest"
         if census.recorded:
-            start = f"Of {counted(census.reshares, 'reshare')}, {census.recorded:,} have a recorded parent. The other links rest"
+            known = f"{census.recorded:,} of {counted(census.reshares, 'reshare')}"
+            start = f"The data records the parent of {known}. The other links rest"
         words = {"timing": "timing", "followers": "follower counts", "follows": "follow edges"}
         used = [word for name, word in words.items() if name in self.evidence]
         using = (

@@ -107,8 +107,10 @@ def _identify(corpus: Corpus, accounts: Iterable[str]) -> pl.Series:
     listed = pl.DataFrame({"given": [str(account) for account in accounts]}, {"given": pl.String})
     listed = listed.unique(maintain_order=True).with_columns(plain=plain("given"))
     wanted = listed["plain"].implode()
-    near = corpus.scan().select("user", "name").drop_nulls("user")
-    near = near.filter(plain("user").is_in(wanted) | plain("name").is_in(wanted)).unique().collect()
+    known = corpus.scan().select("user", "name").drop_nulls("user")
+    near = (
+        known.filter(plain("user").is_in(wanted) | plain("name").is_in(wanted)).unique().collect()
+    )
     exact = pl.col("given").is_in(near["user"].implode())
     loose = listed.filter(~exact)
     matched = near.filter(
@@ -141,7 +143,7 @@ def _removable(batch: Cascades, keep_originals: bool) -> Flags:
 
 
 def _kept(batch: Cascades, users: pl.Series, keep_originals: bool) -> Flags:
-    listed = batch.events["user"].is_in(users.implode()).fill_null(False).to_numpy()
+    listed: Flags = batch.events["user"].is_in(users.implode()).fill_null(False).to_numpy()
     return ~(listed & _removable(batch, keep_originals))
 
 
@@ -156,16 +158,15 @@ def _gains(
     """What removing each account would add, summed over signed states of removed accounts."""
     removable = _removable(batch, keep_originals)
     credit = Credit(batch, links, removable)
-    gain = sum(
-        sign * addable(credit.dependants(_kept(batch, users, keep_originals)))
-        for users, sign in states
-    )
+    gain = np.zeros(len(batch))
+    for users, sign in states:
+        gain += sign * addable(credit.dependants(_kept(batch, users, keep_originals)))
     rows = batch.events.select("user", gain=pl.Series(gain)).filter(removable)
     return rows.group_by("user").sum()
 
 
 def _pick_greedily(trees: Trees, top: int, keep_originals: bool) -> pl.DataFrame:
-    """Gains only fall as accounts go, so only leading candidates and touched cascades are redone."""
+    """Gains only fall as accounts go, so only leaders and the cascades touched are redone."""
     picked: dict[str, float] = {}
 
     def total(within: Trees, *states: tuple[list[str], int]) -> pl.DataFrame:

@@ -1,7 +1,5 @@
 """Marking a model's links against the true ones."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from cascadence.base.compiled import Floats, Integers
@@ -15,11 +13,8 @@ _CAPTURED = 50
 _SHAPES = ("depth", "virality")
 
 
-@dataclass(frozen=True)
-class Marks:
-    """Arrays to be joined over batches, by name."""
-
-    values: dict[str, np.ndarray]
+Marks = dict[str, np.ndarray]
+"""Arrays to be joined over batches, by name."""
 
 
 def mark(batch: Cascades, links: Links, truth: Integers, draws: int) -> Marks:
@@ -35,7 +30,7 @@ def mark(batch: Cascades, links: Links, truth: Integers, draws: int) -> Marks:
     }
     if draws:
         values |= _shape_marks(batch, links, truth, draws)
-    return Marks(values)
+    return values
 
 
 def _shape_marks(batch: Cascades, links: Links, truth: Integers, draws: int) -> dict[str, Floats]:
@@ -58,15 +53,15 @@ def _shape_marks(batch: Cascades, links: Links, truth: Integers, draws: int) -> 
 def summarise(parts: list[Marks]) -> dict[str, float | None]:
     """One model's scores.
 
-    ``log_loss`` is the mean of ``-ln max(p, 1e-12)`` for the true parent, and ``accuracy`` how often
-    that is the likeliest; both are over the ``reshares`` whose parent is in the data.
+    ``log_loss`` is the mean of ``-ln max(p, 1e-12)`` for the true parent, and ``accuracy`` how
+    often that is the likeliest; both are over the ``reshares`` whose parent is in the data.
     ``indirect_share`` is the expected share of reshares that came through another, beside
     ``true_indirect_share``; these two include reshares whose parent is absent. ``capture`` is the
     true children of the 50 reshares with most expected children, over those of the best 50.
     ``_error`` is the mean absolute error of a shape, and ``_coverage`` how often its 80% interval
     holds the truth.
     """
-    joined = {name: np.concatenate([p.values[name] for p in parts]) for name in parts[0].values}
+    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     expected, children = joined.pop("expected_children"), joined.pop("children")
     chosen = np.argsort(-expected, kind="stable")[:_CAPTURED]
     best = np.sort(children)[-_CAPTURED:].sum()

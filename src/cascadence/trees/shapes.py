@@ -29,7 +29,7 @@ def shape(trees: Any, draws: int = DEFAULT_DRAWS, carry: Sequence[str] = ()) -> 
     A post with no reshares has a mean depth and a virality of 0.
 
     Each is the mean over ``draws`` random trees, with an 80% interval in ``_low`` and ``_high``.
-    With ``draws=0`` it is measured on one such tree. ``carry`` names columns of the original to add.
+    With ``draws=0`` it is measured on one such tree. ``carry`` adds columns of the original.
 
     >>> chain = pl.DataFrame({"id": ["a", "b", "c"], "parent": [None, "a", "b"], "root": "a"})
     >>> chain = chain.with_columns(time=pl.datetime(2024, 3, 1, pl.int_range(3)))

@@ -72,6 +72,7 @@ def find_clues(batch: Cascades, history: Floats) -> Clues:
     ]
     previous = batch.previous
     own = np.where((previous >= 0) & (batch.position[previous] > 0), previous, -1)
+    linear = (*_history(history), *_follows(batch, thinning))
     return Clues(
         batch.position,
         batch.seconds,
@@ -79,8 +80,7 @@ def find_clues(batch: Cascades, history: Floats) -> Clues:
         thinning,
         _table(columns),
         own,
-        *_history(history),
-        *_follows(batch, thinning),
+        *linear,
     )
 
 
@@ -89,7 +89,7 @@ def _table(columns: list[np.ndarray]) -> Singles:
 
 
 def _log(values: np.ndarray, plus: float = 1.0) -> Singles:
-    return np.log(values.astype(np.float32) + np.float32(plus))
+    return np.log(values.astype(np.float32) + np.float32(plus), dtype=np.float32)
 
 
 def _total(batch: Cascades, values: np.ndarray) -> Floats:
@@ -141,7 +141,7 @@ def _audiences(batch: Cascades, steps: Floats, thinning: Floats) -> list[np.ndar
     around = _around(pull, steps)
     before, after = (_log(sums[1:5], 30) - 6 for sums in around)
     excited = excited_share(batch.offsets, batch.seconds, pull, around[0].T)
-    of_resharers = [
+    of_resharers: list[np.ndarray] = [
         np.ones(len(batch)),
         audience,
         np.maximum(audience - 3, 0),

@@ -76,7 +76,7 @@ def fit_to(
     effort: Effort,
     unbound: Sequence[str] = (),
 ) -> Learned:
-    """``start``, moved toward the batches' answers. Coefficients in ``unbound`` start from nothing."""
+    """``start``, moved toward the answers. Coefficients in ``unbound`` may move much further."""
     parts = [deeds(batch, truth) for batch, truth in batches]
     history = History.of(parts)
     total = sum(len(batch) for batch, _ in batches)

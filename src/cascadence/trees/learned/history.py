@@ -56,4 +56,5 @@ class History:
 
     def recall_elsewhere(self, batch: Cascades, own: pl.DataFrame) -> Floats:
         """The same without each event's own cascade, whose parents are what training predicts."""
-        return np.maximum(self.recall(batch) - own.select(_TOTALS).to_numpy(), 0.0)
+        elsewhere: Floats = self.recall(batch) - own.select(_TOTALS).to_numpy()
+        return elsewhere.clip(min=0)

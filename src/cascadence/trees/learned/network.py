@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cascadence.base.compiled import Floats, Integers, kernel
+from cascadence.base.compiled import Floats, kernel
 from cascadence.trees.chances import Chances, Fading, Listed, pair_chances
 from cascadence.trees.fading import sum_earlier
 from cascadence.trees.learned.clues import LINEAR_CLUES, Clues, Singles
@@ -89,7 +89,7 @@ def fill_rate(coefficients: Coefficients) -> float:
 
 
 def forward(coefficients: Coefficients, clues: Clues) -> Odds:
-    activations = [(clues.events - coefficients["centre"]) / coefficients["spread"]]
+    activations: list[Singles] = [(clues.events - coefficients["centre"]) / coefficients["spread"]]
     for layer in LAYERS:
         weights, bias = coefficients[layer], coefficients[f"{layer}_bias"]
         floor = _LOWEST if layer == LAYERS[-1] else np.float32(0)
