@@ -125,3 +125,11 @@ def test_the_page_is_the_same_in_memory_and_in_partitions(monkeypatch):
     corpus = cc.read(events.reverse(), follows=follows, memory="2GB")
     assert len(corpus.partitions.pieces) > 1
     assert cc.report(corpus, by="topic", draws=5).html.splitlines() == whole.html.splitlines()
+
+
+def test_the_findings_on_one_inferred_cascade_carry_their_doubt():
+    events = single_cascade(400).drop("followers")
+    section = build(shapes, events)
+    depth = section.facts["largest"]["depth"].item()
+    assert f"an estimated {round(depth)} steps (80% interval" in section.findings[0]
+    assert "far from sure" in build(spreaders, events).findings[0]

@@ -1,6 +1,8 @@
 """Phrases and labels that several sections share."""
 
+from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 import polars as pl
 
@@ -24,6 +26,12 @@ ACCOUNT = clipped(pl.coalesce(pl.col("^name$"), "user", pl.lit("unknown account"
 
 def day(moment: datetime) -> str:
     return f"{moment.day} {moment:%B %Y}"
+
+
+def doubt(row: Mapping[str, Any], column: str) -> str:
+    """The interval of a count, to follow it in a sentence; nothing if it has no width."""
+    low, high = (round(row.get(f"{column}_{end}", 0)) for end in ("low", "high"))
+    return f" (80% interval {low:,} to {high:,})" if low != high else ""
 
 
 def named(account: str) -> str:

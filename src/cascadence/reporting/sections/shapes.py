@@ -15,7 +15,7 @@ from cascadence.reporting.charts import Chart
 from cascadence.reporting.context import Context
 from cascadence.reporting.plots import Axis, bars, lines
 from cascadence.reporting.sizes import Sizes
-from cascadence.reporting.wording import ACCOUNT, clipped, require_reshares
+from cascadence.reporting.wording import ACCOUNT, clipped, doubt, require_reshares
 from cascadence.trees.links import Links
 from cascadence.trees.reconstruction import Trees
 from cascadence.trees.shapes import MEASURES, measure_trees, shape
@@ -36,7 +36,7 @@ def section(context: Context) -> Section:
     whole = replace(context.trees, corpus=sizes.whole_cascades(corpus))
     depths = _depths(whole, min(max(context.draws, 1), _MOST_DRAWS))
     largest = _largest(context, whole if depths else None)
-    findings = [f"{_size_finding(sizes)} {_depth_finding(context, depths)}"]
+    findings = [f"{_size_finding(sizes)} {_depth_finding(context, depths, largest)}"]
     blocks: list[Block] = [
         "A cascade is one post with all its reshares. Its depth is its longest chain: depth 1 "
         "means that everybody reshared straight from the author, depth 2 that somebody reshared a "
@@ -75,15 +75,16 @@ def _size_finding(sizes: Sizes) -> str:
     return f"The most reshared post drew {counted(most, 'reshare')}{source}{typical}"
 
 
-def _depth_finding(context: Context, depths: Counter[int]) -> str:
+def _depth_finding(context: Context, depths: Counter[int], largest: pl.DataFrame) -> str:
     if context.sizes.thin or not depths:
         return "The data holds too few of the reshares to tell how deep cascades went."
     census = context.corpus.census
     about = "an estimated " if census.unlinked else ""
     deep = sum(count for depth, count in depths.items() if depth >= 3) / depths.total()
     if census.cascades == 1:
-        mean = sum(depth * count for depth, count in depths.items()) / depths.total()
-        return f"Its longest chain had {about}{counted(round(mean), 'step')}."
+        only = largest.row(0, named=True)
+        steps = counted(round(only["depth"]), "step")
+        return f"Its longest chain had {about}{steps}{doubt(only, 'depth')}."
     return f"Of reshared posts, {about}{percent(deep)} travelled three steps or more."
 
 

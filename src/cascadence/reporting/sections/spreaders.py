@@ -10,7 +10,7 @@ from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.shards import Shards
 from cascadence.reporting.blocks import Block, Section, Table, percent
 from cascadence.reporting.context import Context
-from cascadence.reporting.wording import ACCOUNT, named, require_accounts, require_reshares
+from cascadence.reporting.wording import ACCOUNT, doubt, named, require_accounts, require_reshares
 from cascadence.trees.ranking import spreader_frames
 
 TITLE = "Who spread it?"
@@ -88,9 +88,12 @@ def _first_amplifier(amplifiers: pl.DataFrame, estimated: bool) -> str:
         return "No resharer stands out as having passed a post on."
     first = amplifiers.row(0, named=True)
     count = counted(round(first["downstream"]), "reshare")
-    low, high = (round(first.get(f"downstream_{end}", 0)) for end in ("low", "high"))
-    amount = "about " * estimated + count + f" (80% interval {low:,} to {high:,})" * (low != high)
-    return f"The top amplifier was {named(first['account'])}, through whom came {amount}."
+    amount = "about " * estimated + count + doubt(first, "downstream")
+    unsure: bool = first.get("p_top", 1) < _LIKELY or first.get("rank_worst", 1) > _SHOWN
+    return (
+        f"The top amplifier was {named(first['account'])}, through whom came {amount}."
+        + " That ranking is far from sure." * unsure
+    )
 
 
 def _certainty(amplifiers: pl.DataFrame) -> str:
