@@ -53,4 +53,5 @@ def one_sided(batch: Cascades, recording: str) -> Flags:
     if recording != "bluesky":
         return held & (recording == "one-sided")
     has_via = _IS_REPOST_RECORD & (pl.col("time") >= _VIA_BEGAN)
-    return held & batch.events.select(has_via).to_series().to_numpy().astype(bool)
+    held &= batch.events.select(has_via).to_series().to_numpy()
+    return held

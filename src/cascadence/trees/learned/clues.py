@@ -89,7 +89,8 @@ def _table(columns: list[np.ndarray]) -> Singles:
 
 
 def _log(values: np.ndarray, plus: float = 1.0) -> Singles:
-    return np.log(values.astype(np.float32) + np.float32(plus), dtype=np.float32)
+    logs: Singles = np.log(values.astype(np.float32) + np.float32(plus))
+    return logs
 
 
 def _total(batch: Cascades, values: np.ndarray) -> Floats:

@@ -89,7 +89,8 @@ def fill_rate(coefficients: Coefficients) -> float:
 
 
 def forward(coefficients: Coefficients, clues: Clues) -> Odds:
-    activations: list[Singles] = [(clues.events - coefficients["centre"]) / coefficients["spread"]]
+    scaled: np.ndarray = (clues.events - coefficients["centre"]) / coefficients["spread"]
+    activations = [scaled]
     for layer in LAYERS:
         weights, bias = coefficients[layer], coefficients[f"{layer}_bias"]
         floor = _LOWEST if layer == LAYERS[-1] else np.float32(0)
