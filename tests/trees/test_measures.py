@@ -156,3 +156,17 @@ def test_a_post_with_no_reshares_and_no_accounts():
         1,
     )
     assert cc.spreaders(events).is_empty()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_greedy_removal_ends_when_all_candidates_tie_but_for_rounding(seed, monkeypatch):
+    monkeypatch.setattr(removal, "_SPARE_CANDIDATES", 1)
+    random = np.random.default_rng(seed)
+    events = pl.concat(
+        cascade([0] * 6, ["author", *[f"fan{number:02}"] * 6])
+        .drop("parent")
+        .with_columns(pl.col("id", "root") + f"-{number}", followers=random.integers(9999, size=7))
+        for number in range(20)
+    )
+    picks = cc.remove(events, top=10, keep_originals=True, draws=0)
+    assert picks["lost"].to_list() == pytest.approx(range(6, 61, 6))

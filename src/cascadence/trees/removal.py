@@ -181,7 +181,9 @@ def _pick_greedily(trees: Trees, top: int, keep_originals: bool) -> pl.DataFrame
             leading = leading.sort(order).filter(pl.col("gain") > _NEGLIGIBLE)
             if leading.is_empty():
                 break
-            others_best = leading["gain"][-1] if leading.height == top + _SPARE_CANDIDATES else 0
+            # The least, not the last: among gains that round alike, the last can exceed the first.
+            full = leading.height == top + _SPARE_CANDIDATES
+            others_best = min(leading["gain"]) if full else 0
             relevant = _holding(trees, leading["user"])
             while leading.height and leading["gain"][0] >= max(others_best, _NEGLIGIBLE):
                 user, gain = leading.row(0)
