@@ -23,9 +23,9 @@ Singles = NDArray[np.float32]
 LINEAR_CLUES = {
     "as_known_source": 4,
     "as_known_child": 2,
-    "as_source": 3,
-    "as_child": 8,
-    "of_pairs": 12,
+    "as_source": 5,
+    "as_child": 9,
+    "of_pairs": 13,
 }
 # The network has seen few cascades above this size. A larger one is shown to it as if thinned to
 # this size, which changes neither its indirect share nor what any one reshare passes on.
@@ -212,10 +212,15 @@ def _follows(
     children, sources = children[between], sources[between]
     delay = batch.seconds[children] - batch.seconds[sources]
     fans = _log(count(sources))
+    counted = _total(batch, batch.counts("followers") > 0) > 1
+    audience = counted * (_log(batch.filled("followers")) - 6) / 3
+    repeats = batch.previous >= 0
     as_source = [
         fans,
         _log(count(sources, ~follows_author[children] / options[children])),
         _log(count(sources, np.exp(-delay / 1800) / options[children])),
+        repeats * has_edges,
+        audience * has_edges,
     ]
     as_child = [
         np.ones(len(batch)),
@@ -225,9 +230,9 @@ def _follows(
         follows_author * coverage,
         follows_author * author_coverage,
         count(children) > 0,
-        batch.previous >= 0,
+        repeats,
+        audience,
     ]
-    counted = _total(batch, batch.counts("followers") > 0) > 1
     of_pairs = [
         np.ones(len(sources)),
         coverage[children],
@@ -238,9 +243,10 @@ def _follows(
         fans[sources] - 2,
         (_log((batch.position * thinning)[children], 0) - 5) / 2,
         (_log(delay, 60) - 8) / 2,
-        (counted * (_log(batch.filled("followers")) - 7) / 3)[sources],
+        audience[sources],
+        audience[children],
         np.diff(children, append=-1) != 0,
-        batch.previous[children] >= 0,
+        repeats[children],
     ]
     return (
         _table(as_source),
