@@ -104,6 +104,20 @@ def test_a_missed_start_is_allowed_for():
     assert growth(seen) < whole / 4
 
 
+def test_one_reshare_in_a_glance_at_a_stream_is_no_boom():
+    age = 11 * HOUR
+    glance = forecast([age - 1], age, watched_from=np.array([age - 2]))
+    # At that pace, the rest of the day would bring 23,400.
+    assert glance["predicted"] < 200
+    burst = forecast(np.linspace(age - 2, age, 20), age, watched_from=np.array([age - 2]))
+    assert burst["predicted"] > 100 * glance["predicted"]
+
+
+def test_the_only_reshare_of_a_missing_post_is_no_boom():
+    lone = pl.select(id=pl.lit("b"), user=None, root=pl.lit("a"), time=pl.datetime(2024, 3, 1))
+    assert cc.forecast.predict(lone)["predicted"].item() < 5
+
+
 def test_chances_agree_with_the_interval():
     row = forecast(STEADY)
     chances = [forecast(STEADY, size=size)["p_size"] for size in (80, 81, 160, 10**6)]

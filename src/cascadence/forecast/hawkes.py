@@ -7,11 +7,11 @@ Approaches for Popularity Prediction", CIKM 2016). Infectiousness is estimated f
 as in SEISMIC, but fades as a power of age. Events are pooled in bins, so the cost is linear.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cascadence.base.compiled import Floats, Integers
+from cascadence.base.compiled import Flags, Floats, Integers
 from cascadence.forecast.timelines import Questions, Timelines, over_spans
 
 # Edges of the bins, as shares of the time watched: narrow at the start, and again near now.
@@ -20,6 +20,7 @@ _STEPS = 8
 _MARK_EXPONENT = 0.5
 _MOST_OFFSPRING = 0.95
 _HOUR = 3600.0
+_FAIR_WATCH = 900.0
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Past:
     """The sum of each bin's marks, which average 1."""
     lead: Floats
     """The author's mark on that scale; 1 where it is unknown."""
+    worth: Floats | float = 1.0
+    """What each reshare counts for as evidence of the pace."""
 
     @classmethod
     def of(cls, timelines: Timelines, questions: Questions) -> "Past":
@@ -91,6 +94,17 @@ class Past:
     def counts(self) -> Integers:
         return np.diff(self.bounds)
 
+    def discounting(self, revealed: Flags) -> "Past":
+        """Discount the first reshare of the posts that are known only because of it.
+
+        A glance at a stream shows one reshare of many slow cascades, and none of far more. The
+        shorter the watch, the less that one says about the pace.
+        """
+        watched = self.edges[:, -1] - self.edges[:, 0]
+        doubt = revealed * (1 - np.sqrt(np.minimum(watched / _FAIR_WATCH, 1)))
+        worth = (1 - doubt / np.maximum(self.counts.sum(1), 1))[:, None]
+        return replace(self, marks=self.marks * worth, worth=worth)
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -108,7 +122,7 @@ def _mark(followers: Floats) -> Floats:
 
 def estimate(past: Past, horizon: Floats, process: Process) -> Estimate:
     """Fit infectiousness and its fading to each past, and find the growth by the horizon."""
-    edges, counts = past.edges, past.counts
+    edges, counts = past.edges, past.counts * past.worth
     age = edges[:, -1]
     middles = (edges[:, 1:] + edges[:, :-1]) / 2
     times, marks = _sources(past, middles, process)

@@ -58,7 +58,9 @@ def model_free(timelines: Timelines, questions: Questions, size: int | None) -> 
     values = table.to_numpy(writable=True)
     for start in range(0, len(running), _CHUNK):
         rows = running[start : start + _CHUNK]
-        past, horizon = Past.of(timelines, questions[rows]), questions.horizon[rows]
+        revealed = timelines.original("known_from", questions.cascade[rows]) > 0
+        past = Past.of(timelines, questions[rows]).discounting(revealed)
+        horizon = questions.horizon[rows]
         outlook = Errors().outlook(past, horizon, estimate(past, horizon, Process()))
         values[rows] = outlook.table(size).to_numpy()
     return pl.DataFrame(values, table.schema, orient="row")

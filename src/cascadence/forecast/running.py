@@ -49,9 +49,11 @@ def forecast_running(
     if ((np.diff(seconds) < 0) & (np.diff(owner) == 0)).any():
         seconds = seconds[np.lexsort((seconds, owner))]
     unknown = np.full(len(ages), np.nan)
+    start = np.zeros(len(ages)) if watched_from is None else watched_from
     originals = {
         "time": unknown if posted is None else np.asarray(posted, np.float64) * 1e6,
-        "watched_from": np.zeros(len(ages)) if watched_from is None else watched_from,
+        "watched_from": start,
+        "known_from": start,
         **dict.fromkeys(COUNTS, unknown),
     }
     timelines = Timelines(offsets, seconds, np.full(len(seconds), np.nan), pl.DataFrame(originals))

@@ -56,9 +56,8 @@ class Timelines:
     followers: Floats
     """Of each resharer; NaN where unknown."""
     originals: pl.DataFrame
-    """``time``, the author's counts, and ``watched_from``: the age from which reshares were seen.
-
-    From a corpus also ``root``, ``user``, and ``known_from``: the age at which the post was seen.
+    """``time``, the author's counts, and two ages: ``watched_from``, from which reshares were seen,
+    and ``known_from``, at which the post was. From a corpus also ``root`` and ``user``.
     """
     rows: Integers | None = None
     """Where each reshare lies in ``batch``."""
