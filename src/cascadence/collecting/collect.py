@@ -21,6 +21,7 @@ from cascadence.collecting.result import EVENTS_FILE, FOLLOWS_FILE, Collected, L
 from cascadence.collecting.services import ServiceError, Services
 from cascadence.collecting.x import XAccess, XCollector
 from cascadence.formats.outputs import write_table
+from cascadence.formats.schema import COLLECTED_KEY
 
 _RESUME = "Finished requests are saved: run the same command again to go on."
 
@@ -90,13 +91,15 @@ def _require_own(folder: Path) -> bool:
     return True
 
 
-def _write(table: pl.DataFrame, path: Path, ledger: Ledger) -> None:
+def _write(
+    table: pl.DataFrame, path: Path, ledger: Ledger, metadata: dict[str, str] | None = None
+) -> None:
     if not ledger.is_complete and path.exists():
         earlier = pl.scan_parquet(path, glob=False).select(pl.len()).collect().item()
         if earlier > table.height:
             ledger.notes.append(f"Kept the earlier {path.name}, which is larger than this run's.")
             return
-    write_table(table, path)
+    write_table(table, path, metadata)
 
 
 def _gather(
@@ -116,7 +119,7 @@ def _gather(
     )
     haul = collector.events(address, quotes)
     # Follows take far longer, so the posts are made usable first.
-    _write(haul.events, journal.folder / EVENTS_FILE, ledger)
+    _write(haul.events, journal.folder / EVENTS_FILE, ledger, {COLLECTED_KEY: began.isoformat()})
     follows = collector.follows(haul.events) if following else None
     if follows is not None:
         _write(follows, journal.folder / FOLLOWS_FILE, ledger)

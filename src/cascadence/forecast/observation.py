@@ -30,7 +30,7 @@ class Period:
     end: datetime
     """Its last event."""
     now: datetime
-    """That, or else ``--until``."""
+    """``--until``, or the time of collection where the data gives it, or else the last event."""
     patience: float
     """For how many seconds after ``now`` a lack of reshares may be real silence."""
 
@@ -50,6 +50,9 @@ class Period:
         lasts = sorted(lasts)[-_WITNESSES:]
         if corpus.cut:
             return cls(start, lasts[-1], corpus.cut, 0.0)
+        collected = corpus.provenance.tally.collected
+        if collected and collected.total() >= corpus.census.events:
+            return cls(start, lasts[-1], max(lasts[-1], min(collected)), 0.0)
         # One cascade can fall silent. When several stop together, it was collection that stopped.
         spread = (lasts[-1] - lasts[0]).total_seconds() if len(lasts) == _WITNESSES else math.inf
         return cls(start, lasts[-1], lasts[-1], _PATIENCE * spread)

@@ -202,7 +202,8 @@ def predict(
         method: ``"seismic"`` for the final size by Zhao et al. (KDD 2015), which has no interval
             and may be infinite.
         since: Answer for posts from this time on; earlier ones serve as authors' history.
-        until: Take this moment as now. The default is the time of the last event.
+        until: Take this moment as now. The default is the time of collection, for what
+            :func:`cascadence.collect` wrote, and otherwise that of the last event.
 
     Returns:
         ``root``, ``observed``, ``predicted``, ``low``, ``high``, ``p_double``, and ``age`` and

@@ -48,10 +48,15 @@ def check_output(path: PathLike) -> None:
         raise OutputError(f"Cannot write {path}: its folder is read-only. Choose another.")
 
 
-def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: PathLike) -> int:
+def write_table(
+    frames: pl.DataFrame | Iterable[pl.DataFrame],
+    path: PathLike,
+    metadata: dict[str, str] | None = None,
+) -> int:
     """Write a frame, or a stream of frames with the same columns, and count the rows.
 
-    The file appears whole or not at all, and a stream is never held in memory.
+    The file appears whole or not at all, and a stream is never held in memory. Only Parquet
+    keeps ``metadata``.
     """
     check_output(path)
     extension = _extension(path)
@@ -72,7 +77,7 @@ def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: PathLike) -
 
     with replacing(path) as draft:
         try:
-            _write(counted(), draft, extension)
+            _write(counted(), draft, extension, metadata or {})
         except pl.exceptions.PolarsError as error:
             # Polars reports a full disk as an error of its own.
             if code := re.search(r"os error (\d+)", str(error)):
@@ -81,10 +86,12 @@ def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: PathLike) -
     return rows
 
 
-def _write(frames: Iterator[pl.DataFrame], draft: Path, extension: str) -> None:
+def _write(
+    frames: Iterator[pl.DataFrame], draft: Path, extension: str, metadata: dict[str, str]
+) -> None:
     if extension == ".parquet":
         with _gathered(frames, draft.parent) as table:
-            metadata = {FORMAT_KEY: str(FORMAT_VERSION)}
+            metadata = {**metadata, FORMAT_KEY: str(FORMAT_VERSION)}
             table.sink_parquet(draft, compression_level=1, metadata=metadata)
         return
     if extension == ".xlsx":

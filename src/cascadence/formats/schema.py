@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Self
 
 import polars as pl
@@ -34,6 +35,8 @@ COUNTS = ("followers", "friends", "posts")
 
 # In the metadata of each Parquet file written here.
 FORMAT_KEY, FORMAT_VERSION = "cascadence_format", 1
+# And of collected events: the moment up to which their cascades were seen.
+COLLECTED_KEY = "cascadence_collected"
 
 
 @dataclass
@@ -48,6 +51,8 @@ class Tally:
     """Sound records of no use here (likes, notices, empty rows), by what they are."""
     places: dict[str, list[str]] = field(default_factory=dict)
     """The first few places where each reason to skip was met."""
+    collected: Counter[datetime] = field(default_factory=Counter)
+    """Records of the files that say when they were collected, by that time."""
 
     def skip(self, reason: str, places: list[str], count: int | None = None) -> None:
         self.skipped[reason] += len(places) if count is None else count
@@ -56,6 +61,7 @@ class Tally:
     def __iadd__(self, other: "Tally") -> Self:
         self.formats += other.formats
         self.ignored += other.ignored
+        self.collected += other.collected
         for reason, count in other.skipped.items():
             self.skip(reason, other.places[reason], count)
         return self

@@ -11,10 +11,11 @@ import msgspec
 import polars as pl
 
 from cascadence.base.errors import InputError
+from cascadence.base.units import to_moment
 from cascadence.formats.faults import shown, too_deep
 from cascadence.formats.opening import Opened
 from cascadence.formats.platforms.decoding import BROKEN, parse
-from cascadence.formats.schema import FORMAT_KEY, FORMAT_VERSION, Tally
+from cascadence.formats.schema import COLLECTED_KEY, FORMAT_KEY, FORMAT_VERSION, Tally
 from cascadence.formats.tables.delimited import HEADER_WITHIN, find_header
 from cascadence.formats.tables.rows import Rows, numbered
 
@@ -45,14 +46,18 @@ def read_columnar(opened: Opened, size: int) -> Iterator[Rows]:
         if opened.head.startswith(b"ARROW1"):
             yield from _pieces(opened.name, "Arrow", pl.scan_ipc(source, glob=False), size)
             return
-        version = pl.read_parquet_metadata(source if opened.path is None else opened.stream)
-        if version.get(FORMAT_KEY, "1") not in map(str, range(1, FORMAT_VERSION + 1)):
+        metadata = pl.read_parquet_metadata(source if opened.path is None else opened.stream)
+        if metadata.get(FORMAT_KEY, "1") not in map(str, range(1, FORMAT_VERSION + 1)):
             raise InputError(
                 f"A later release of Cascadence wrote {opened.name}. Upgrade to read it."
             )
         table = pl.scan_parquet(source, glob=False, hive_partitioning=False)
         small = opened.path is not None and opened.path.stat().st_size < _SMALL_FILE
-        yield from _pieces(opened.name, "Parquet", table.collect() if small else table, size)
+        for rows in _pieces(opened.name, "Parquet", table.collect() if small else table, size):
+            if COLLECTED_KEY in metadata:
+                collected = to_moment(metadata[COLLECTED_KEY], f"{opened.name}'s {COLLECTED_KEY}")
+                rows.tally.collected[collected] += rows.frame.height
+            yield rows
 
 
 def _pieces(
