@@ -8,7 +8,7 @@ import polars as pl
 
 from cascadence.base.compiled import Flags, Floats, Integers, Keys, kernel
 from cascadence.base.hashing import stable_hash
-from cascadence.corpus.follow_graph import FollowGraph, Lists, number_accounts
+from cascadence.corpus.follow_graph import AccountIndex, FollowGraph, Lists
 
 
 class Cascades:
@@ -51,10 +51,20 @@ class Cascades:
     def placeholder(self) -> Flags:
         return (self.events["origin"] == "placeholder").to_numpy(writable=True)
 
+    @property
+    def held(self) -> Flags:
+        """Which events count as reshares: neither originals nor placeholders."""
+        return (self.position > 0) & ~self.placeholder
+
+    @property
+    def reshares(self) -> Integers:
+        """For each cascade, how many of those it has."""
+        return np.add.reduceat(self.held, self.roots, dtype=np.int64)
+
     @cached_property
     def accounts(self) -> Integers:
         """A number for each account, valid in this batch only; -1 where it is unknown."""
-        return number_accounts(self.events["user"])
+        return AccountIndex(self.events["user"]).numbers
 
     @cached_property
     def previous(self) -> Integers:

@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 IS_ORIGINAL = pl.col("id") == pl.col("root")
 IS_PLACEHOLDER = pl.col("origin") == "placeholder"
+IS_RESHARE = ~IS_ORIGINAL & ~IS_PLACEHOLDER
 
 _BATCH_EVENTS = 65_536
 _CORE = ("id", "user", "time", "root", "origin", *LAYOUT)
@@ -110,16 +111,15 @@ class Corpus(Summarised):
 
     @cached_property
     def census(self) -> Census:
-        reshare = ~IS_ORIGINAL & ~IS_PLACEHOLDER
         held = pl.when(~IS_PLACEHOLDER).then(pl.col("time"))
         counts = self.scan().select(
             events=(~IS_PLACEHOLDER).sum(),
             cascades=IS_ORIGINAL.sum(),
-            reshares=reshare.sum(),
+            reshares=IS_RESHARE.sum(),
             recorded=pl.col("parent").is_not_null().sum(),
             recorded_direct=(pl.col("parent") == pl.col("root")).sum(),
             unlinked=(~IS_ORIGINAL & pl.col("parent").is_null()).sum(),
-            resharer_followers=(reshare & pl.col("followers").is_not_null()).sum(),
+            resharer_followers=(IS_RESHARE & pl.col("followers").is_not_null()).sum(),
             start=held.min(),
             end=held.max(),
         )

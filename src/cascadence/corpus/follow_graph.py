@@ -21,13 +21,11 @@ class Lists(NamedTuple):
     items: Integers
 
 
-def number_accounts(users: pl.Series) -> Integers:
-    """Small integers for accounts, in order of first appearance; -1 where unknown."""
-    return AccountIndex(users).numbers
-
-
 class AccountIndex:
-    """Numbers accounts by a 64-bit hash of their ids, several times faster than a join."""
+    """Numbers accounts by a 64-bit hash of their ids, several times faster than a join.
+
+    Numbers rise from 0 in order of first appearance. An unknown account gets -1.
+    """
 
     def __init__(self, users: pl.Series) -> None:
         slots = 1 << (2 * len(users)).bit_length()

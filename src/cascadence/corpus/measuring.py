@@ -4,11 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
-from cascadence.corpus.shards import Shards
+from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, IS_RESHARE, Corpus
 from cascadence.formats.schema import FOLLOWS
-
-_IS_RESHARE = ~IS_ORIGINAL & ~IS_PLACEHOLDER
 
 
 def count_events(corpus: Corpus) -> dict[str, int]:
@@ -23,10 +20,9 @@ def count_events(corpus: Corpus) -> dict[str, int]:
 
 def _count_partition(events: pl.DataFrame) -> pl.DataFrame:
     # Each cascade's rows follow its original's, so running counts give its size.
-    so_far = _IS_RESHARE.cum_sum().cast(pl.Int64)
-    size = so_far.filter(IS_ORIGINAL).shift(-1).fill_null(_IS_RESHARE.sum()) - so_far.filter(
-        IS_ORIGINAL
-    )
+    so_far = IS_RESHARE.cum_sum().cast(pl.Int64)
+    before = so_far.filter(IS_ORIGINAL)
+    size = before.shift(-1).fill_null(IS_RESHARE.sum()) - before
     reported = pl.col("reshares").filter(IS_ORIGINAL)
     posted = pl.when(IS_ORIGINAL).then("time").forward_fill()
     return events.select(
@@ -36,14 +32,14 @@ def _count_partition(events: pl.DataFrame) -> pl.DataFrame:
         embedded_originals=(IS_ORIGINAL & (pl.col("origin") == "embedded")).sum(),
         missing_originals=(IS_ORIGINAL & IS_PLACEHOLDER).sum(),
         missing_parents=(~IS_ORIGINAL & IS_PLACEHOLDER).sum(),
-        before_original=(_IS_RESHARE & (pl.col("time") < posted)).sum(),
+        before_original=(IS_RESHARE & (pl.col("time") < posted)).sum(),
         reported_reshares=reported.sum(),
         held_reshares=pl.when(size > reported).then(reported).when(reported >= 0).then(size).sum(),
     )
 
 
 def count_accounts(corpus: Corpus) -> dict[str, int]:
-    shards = Shards.collect(_account_rows(corpus), corpus.partitions.workspace)
+    shards = corpus.keep(_account_rows(corpus))
     parts = pl.concat(shards.regroup(pl.col("key"), _count_range, "Counting accounts"))
     return parts.cast(pl.Int64).sum().row(0, named=True)
 
@@ -57,7 +53,7 @@ def _account_rows(corpus: Corpus) -> Iterator[pl.DataFrame]:
         events = piece.scan(schema).drop_nulls("user")
         by_account = events.group_by(key=pl.col("user").hash())
         yield (
-            by_account.agg(pl.max("friends"), resharer=_IS_RESHARE.any())
+            by_account.agg(pl.max("friends"), resharer=IS_RESHARE.any())
             .with_columns(**blank)
             .collect()
         )

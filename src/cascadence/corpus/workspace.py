@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from cascadence.base.errors import SettingError
 from cascadence.base.files import writing_errors
-from cascadence.base.progress import progress
+from cascadence.base.progress import tracked
 from cascadence.base.units import to_bytes
 
 T = TypeVar("T")
@@ -75,10 +75,8 @@ class Workspace:
 
     def map(self, job: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R]:
         """The job's result for each item, in order: on the cluster, or here one after another."""
-        with progress(label, len(items)) as advance:
-            for result in self._remotely(job, items) if self.client else map(job, items):
-                yield result
-                advance(1)
+        results = self._remotely(job, items) if self.client else map(job, items)
+        return tracked(results, label, len(items))
 
     def _remotely(self, job: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         # Jobs only read files and write new ones, so Dask can repeat those of a lost worker.

@@ -46,7 +46,7 @@ class Inquiry:
         return self.corpus.map(partial(_on_timelines, job, self.period), label, COUNTS)
 
     def collect(self, job: Callable[[Timelines], pl.DataFrame], label: str) -> Shards:
-        return Shards.collect(self.map(job, label), self.corpus.partitions.workspace)
+        return self.corpus.keep(self.map(job, label))
 
     def model_free(self, ask: Asker, size: int | None = None) -> Shards:
         return self.collect(partial(_model_free, ask, size), "Forecasting")

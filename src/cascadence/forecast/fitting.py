@@ -14,7 +14,6 @@ from cascadence.base.errors import InsufficientDataError
 from cascadence.base.hashing import stable_hash
 from cascadence.base.units import Duration, Moment, counted, spell_duration, to_moment, to_seconds
 from cascadence.corpus.reading import as_corpus
-from cascadence.corpus.shards import Shards
 from cascadence.forecast.answering import Inquiry
 from cascadence.forecast.hawkes import Process
 from cascadence.forecast.history import Authors, outcomes
@@ -64,7 +63,7 @@ def fit_as_of(
     survey = _Survey()
     job = partial(_look, end, horizon, since, seed)
     looks = inquiry.map(job, "Choosing examples")
-    finished = Shards.collect(survey.noting(looks), inquiry.corpus.partitions.workspace)
+    finished = inquiry.corpus.keep(survey.noting(looks))
     if survey.cascades < _FEWEST_CASCADES or survey.reshared < _FEWEST_RESHARED:
         raise InsufficientDataError(
             f"Fitting needs {_FEWEST_CASCADES} cascades that are followed for "

@@ -70,11 +70,10 @@ class Timelines:
         # The clock decides, even against a recorded parent: that parent may not have come yet.
         micros = events["time"].to_physical().to_numpy()
         seconds = np.maximum(micros - batch.spread(micros[batch.roots]), 0) / 1e6
-        held = (batch.position > 0) & ~batch.placeholder
-        rows = np.flatnonzero(held)
+        rows = np.flatnonzero(batch.held)
         if (seconds != batch.seconds).any():
             rows = rows[np.lexsort((seconds[rows], batch.spread(batch.roots)[rows]))]
-        sizes = np.add.reduceat(held, batch.roots, dtype=np.int64)
+        sizes = batch.reshares
         offsets = np.append(0, sizes.cumsum())
         first = np.where(sizes > 0, np.append(seconds[rows], 0)[offsets[:-1]], np.inf)
 

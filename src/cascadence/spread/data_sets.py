@@ -7,7 +7,7 @@ import polars as pl
 
 from cascadence.base.errors import SettingError
 from cascadence.corpus.cascades import Cascades
-from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
+from cascadence.corpus.corpus import IS_ORIGINAL, IS_RESHARE, Corpus
 from cascadence.spread.paper import first_events
 
 _CASCADES = 5
@@ -56,7 +56,7 @@ def choose_sets(corpus: Corpus, by: str | None, count: int | None, sample: int) 
             set=label.filter(IS_ORIGINAL).first().replace_strict(values, names),
             author=pl.coalesce("name", "user").first(),
             text=pl.first("text"),
-            reshares=(~IS_ORIGINAL & ~IS_PLACEHOLDER).sum(),
+            reshares=IS_RESHARE.sum(),
         )
         .collect()
     )

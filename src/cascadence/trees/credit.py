@@ -15,8 +15,8 @@ _CORRECTION_DRAWS = 32
 
 
 def held_reshares(batch: Cascades) -> Floats:
-    """1 for each event that counts as a reshare: not an original, and not a placeholder."""
-    return ((batch.position > 0) & ~batch.placeholder).astype(float)
+    """As weights: 1 for each event that counts as a reshare."""
+    return batch.held.astype(float)
 
 
 class Credit:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from cascadence.base.compiled import Floats
+from cascadence.base.display import spell
 from cascadence.base.errors import require_at_least
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.follow_graph import AccountIndex
@@ -79,6 +80,27 @@ def spreader_frames(trees: Trees, draws: int, top: int) -> Iterator[pl.DataFrame
         yield rest.drop(credits[1:]).with_columns(rank(rest).alias("rank"), *unknown)
 
 
+def describe_leaders(leaders: pl.DataFrame, top: int) -> list[str]:
+    """The first row of :func:`spreaders` in sentences, which also explain its columns."""
+    if leaders.is_empty():
+        return ["No account is known, so none can be ranked. That takes a `user` column."]
+    first = leaders.row(0, named=True)
+    if not first["downstream"]:
+        return ["No known account's reshare led to another, so the order is by `originated`."]
+    low, high = first.get("downstream_low"), first.get("downstream_high")
+    doubt = f" (80% interval {spell(low)} to {spell(high)})" if low != high else ""
+    sentences = [
+        f"Account {first.get('name') or first['user']} passed on the most: reshares downstream of "
+        f"its own come to {spell(first['downstream'])}{doubt}."
+    ]
+    if "p_top" in first:
+        sentences.append(
+            f"p_top is the chance of being among the first {top} under this model; rank_best and "
+            "rank_worst are the range of ranks over the plausible models."
+        )
+    return sentences
+
+
 def rivals(trees: Trees) -> list[Trees]:
     """The same corpus under the other plausible models; none if every link is recorded."""
     corpus = trees.corpus
@@ -113,7 +135,7 @@ def _expectations(linkers: list[Linker], batch: Cascades) -> pl.DataFrame:
 
     events = batch.events
     authored = batch.accounts[batch.roots] >= 0
-    originated = np.add.reduceat(weights, batch.roots).astype(np.int64)[authored]
+    originated = batch.reshares[authored]
     parts = [
         pl.DataFrame({"user": events["user"].gather(example[active]), **sums}),
         pl.DataFrame(

@@ -71,11 +71,8 @@ def remove(
     for counts in _holding(trees, users).map(count, "Drawing trees"):
         totals += counts.cumsum(axis=1)
     rerouted, own_reshares, own_originals = totals[:3].astype(np.int64)
-    table = table.with_columns(
-        **{name: pl.Series(ends) for name, ends in interval("lost", totals[3:]).items()}
-        if draws
-        else {}
-    )
+    if draws:
+        table = table.hstack(pl.DataFrame(interval("lost", totals[3:])))
     return table.with_columns(
         pl.col("lost").round(8),
         share=pl.col("lost") / max(corpus.census.reshares, 1),

@@ -67,10 +67,9 @@ def tabulate_shapes(
         for column, estimate in {name: mean, **(interval(name, values) if draws else {})}.items():
             columns[column] = first[index].copy()
             columns[column][varying] = estimate
-    held = np.add.reduceat(~batch.placeholder & (batch.position > 0), batch.roots, dtype=np.int64)
     originals = batch.events[batch.roots]
     table = pl.DataFrame(
-        {"root": originals["root"], "size": batch.sizes, **columns, "reshares": held}
+        {"root": originals["root"], "size": batch.sizes, **columns, "reshares": batch.reshares}
     )
     table = table.select("root", "size", *MEASURES, pl.exclude("root", "size", *MEASURES))
     return table.with_columns(originals[name] for name in carry if name not in table)

@@ -49,9 +49,8 @@ def recording_of(corpus: Corpus) -> str:
 
 def one_sided(batch: Cascades, recording: str) -> Flags:
     """Which reshares would name their parent only if it were another reshare."""
-    held: Flags = (batch.position > 0) & ~batch.placeholder
     if recording != "bluesky":
-        return held & (recording == "one-sided")
+        return batch.held & (recording == "one-sided")
     has_via = _IS_REPOST_RECORD & (pl.col("time") >= _VIA_BEGAN)
-    held &= batch.events.select(has_via).to_series().to_numpy()
-    return held
+    would_name: Flags = batch.events.select(has_via).to_series().to_numpy()
+    return batch.held & would_name
