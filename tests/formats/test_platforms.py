@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import cascadence as cc
-from cascadence.formats.clocks import _TID_DIGITS
+from cascadence.formats.clocks import TID_DIGITS
 from tests.formats import invented as fake
 from tests.formats.invented import (
     ANN,
@@ -192,7 +192,7 @@ def test_a_clients_clock_is_believed_only_with_reason(save, claimed, keyed, expe
     message["commit"]["record"]["createdAt"] = fake.Post(claimed, "").iso
     tid = (START + keyed) * 10**6 << 10
     message["commit"]["rkey"] = "".join(
-        _TID_DIGITS[tid >> shift & 31] for shift in range(60, -1, -5)
+        TID_DIGITS[tid >> shift & 31] for shift in range(60, -1, -5)
     )
     assert cascades(cc.read(save(lines([message])))) == [[expected]]
 

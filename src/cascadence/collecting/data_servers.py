@@ -13,10 +13,10 @@ from cascadence.collecting.bluesky_api import PAGE, Record, Reply, read_repost
 from cascadence.collecting.client import Client, Refusal, Service, pages
 from cascadence.collecting.public_https import UnsafeAddress
 from cascadence.collecting.services import ServiceError
+from cascadence.formats.clocks import TID_DIGITS
 from cascadence.formats.platforms.bluesky import REPOST
 
 _MOST_PAGES = 50
-_KEY_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
 _TIME_KEY = re.compile(r"[2-7a-j][2-7a-z]{12}")
 
 
@@ -69,8 +69,8 @@ def _shortly_before(key: str) -> str | None:
     """
     if not _TIME_KEY.fullmatch(key):
         return None
-    head = sum(_KEY_DIGITS.index(digit) << 5 * place for place, digit in enumerate(key[4::-1])) - 1
-    return "".join(_KEY_DIGITS[head >> 5 * place & 31] for place in range(4, -1, -1)) + "2" * 8
+    head = sum(TID_DIGITS.index(digit) << 5 * place for place, digit in enumerate(key[4::-1])) - 1
+    return "".join(TID_DIGITS[head >> 5 * place & 31] for place in range(4, -1, -1)) + "2" * 8
 
 
 def _server_of(client: Client, did: str) -> Service:

@@ -11,7 +11,7 @@ from pathlib import Path
 from cascadence.base.display import SHOWN_ROWS
 from cascadence.base.errors import InputError, SettingError, require_at_least
 from cascadence.base.files import PathLike
-from cascadence.base.units import Duration, Moment, spell_duration, to_bytes, to_moment, to_seconds
+from cascadence.base.units import Duration, Moment, to_bytes, to_moment, to_seconds
 from cascadence.collecting.addresses import parse_account
 from cascadence.collecting.alerts import Alert, Alerts
 from cascadence.collecting.bluesky_api import BlueskyApi
@@ -27,6 +27,7 @@ from cascadence.collecting.session import Session, Watched
 from cascadence.collecting.stream import Stream
 from cascadence.collecting.tracker import Tracker
 from cascadence.forecast import ForecastModel
+from cascadence.forecast.prediction import choose_horizon
 
 _LIBRARY_BYTES, _LEAST_BYTES = 280_000_000, 300_000_000
 _TICK_SECONDS = 1.0
@@ -179,13 +180,7 @@ def _authors(accounts: Sequence[str], services: Services, is_live: bool) -> list
 
 def _forecaster(horizon: Duration | None, model: ForecastModel | PathLike | None) -> Forecaster:
     fitted = None if model is None else ForecastModel.given(model)
-    usual = fitted.horizon if fitted else 86_400
-    seconds = usual if horizon is None else to_seconds(horizon, "--horizon")
-    if fitted and seconds > usual:
-        raise SettingError(
-            f"The model sees {spell_duration(usual)} ahead. Give a --horizon within that."
-        )
-    return Forecaster(seconds, fitted)
+    return Forecaster(choose_horizon(horizon, fitted), fitted)
 
 
 def _room(memory: str) -> int:

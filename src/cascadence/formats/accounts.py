@@ -57,9 +57,9 @@ def _file_rows(source: Any, encoding: str | None) -> Iterator[Rows]:
 
 def _opened_rows(opened: Opened) -> Iterator[Rows]:
     name = opened.name
-    if opened.head.startswith((b"PAR1", b"ARROW1")):
+    if opened.is_columnar:
         yield from read_columnar(opened, _WHOLE)
-    elif opened.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    elif opened.is_workbook:
         _, cells = next(read_sheets(opened))
         yield _listed(name, [[cell or "" for cell in row] for row in cells.rows()])
     elif opened.head.lstrip().startswith((b"[", b"{")):

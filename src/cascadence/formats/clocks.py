@@ -4,7 +4,7 @@ import polars as pl
 
 from cascadence.formats.schema import TIME
 
-_TID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
+TID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
 _BASE_32_DIGITS = "0123456789abcdefghijklmnopqrstuv"
 
 
@@ -26,7 +26,7 @@ def weibo_time(ids: pl.Expr) -> pl.Expr:
 def bluesky_time(ids: pl.Expr) -> pl.Expr:
     """From the record key (a TID) that ends an ``at://`` address."""
     key = ids.str.extract(r"^at://.*/([2-7ab][2-7a-z]{12})$")
-    digits = key.str.replace_many(list(_TID_DIGITS), list(_BASE_32_DIGITS))
+    digits = key.str.replace_many(list(TID_DIGITS), list(_BASE_32_DIGITS))
     return (digits.str.to_integer(base=32, strict=False) // 2**10).cast(TIME)
 
 

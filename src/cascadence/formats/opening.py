@@ -44,7 +44,7 @@ _DAMAGE = (
     zstd.ZstdError,
     zipfile.BadZipFile,
 )
-_NOT_TEXT = (b"PAR1", b"ARROW1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def list_files(source: PathLike) -> list[tuple[Path, bool]]:
@@ -90,6 +90,15 @@ class Opened:
     """Set if the stream is that file as it lies on disk."""
     cut_short: list[bool] = field(default_factory=list)
     """Not empty once a compressed stream has ended too early."""
+
+    @property
+    def is_columnar(self) -> bool:
+        return self.head.startswith((b"PAR1", b"ARROW1"))
+
+    @property
+    def is_workbook(self) -> bool:
+        """Archives are opened before this is asked, so a ZIP file here is a document."""
+        return self.head.startswith((_ZIP, _OLD_OFFICE))
 
     def rest_of_line(self) -> bytes:
         line = self.stream.readline(LONGEST_RECORD)
@@ -151,7 +160,7 @@ def open_file(path: Path, encoding: str | None) -> Iterator[Opened]:
             stream.seek(0)
         else:
             opened = _from_blocks(name, _joined(b"", stream), [])
-        if opened.path and opened.head.startswith(b"PK\x03\x04"):
+        if opened.path and opened.head.startswith(_ZIP):
             yield from _open_archive(opened, encoding)
         else:
             yield _as_text(_unpacked(opened), encoding)
@@ -205,7 +214,7 @@ def _unpacked(opened: Opened) -> Opened:
 
 
 def _as_text(opened: Opened, encoding: str | None) -> Opened:
-    if opened.head.startswith(_NOT_TEXT):
+    if opened.is_columnar or opened.is_workbook:
         return opened
     marked = json.detect_encoding(opened.head)
     encoding = marked if marked in ("utf-8-sig", "utf-16", "utf-32") else encoding

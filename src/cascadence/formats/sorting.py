@@ -56,9 +56,9 @@ def pieces_of(opened: Opened, options: ReadOptions, size: int) -> Iterator[Piece
     for pattern, what in _UNRELATED.items():
         if re.match(pattern, head) and (what != "empty" or _is_blank(opened)):
             raise UnrelatedError(f"{opened.name} is {what}. Give a file of posts or follows.")
-    if head.startswith((b"PAR1", b"ARROW1")):
+    if opened.is_columnar:
         yield from read_columnar(opened, size)
-    elif head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    elif opened.is_workbook:
         for sheet, cells in read_sheets(opened):
             if cells.height:
                 yield sheet_rows(f"{opened.name}, sheet {sheet}", cells, options.columns)

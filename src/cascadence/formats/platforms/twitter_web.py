@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from msgspec import field
-
 from cascadence.formats.platforms.harvest import (
     Event,
     ForeignError,
@@ -60,7 +58,6 @@ class Tweet(Record):
     source_platform: str | None = None
     data: "Tweet | None" = None
     tweet: "Tweet | None" = None
-    typename: str | None = field(default=None, name="__typename")
     rest_id: str | None = None
     core: _Core | None = None
     user: User | None = None
