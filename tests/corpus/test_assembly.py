@@ -110,3 +110,10 @@ def test_until_equals_never_having_had_the_later_rows():
     )
     with pytest.raises(InsufficientDataError, match="The data runs from"):
         cc.read(events).between(since="2100-01-01")
+
+
+def test_trees_stand_for_their_corpus():
+    events = awkward(1)[0]
+    trees = cc.reconstruct(events, "pdi")
+    assert cc.inspect(trees) == cc.inspect(events)
+    assert cc.forecast.predict(trees).equals(cc.forecast.predict(events))

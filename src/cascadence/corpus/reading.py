@@ -63,8 +63,9 @@ def read(
 
 
 def as_corpus(data: Any) -> Corpus:
-    """Lets every analysis take a corpus, or anything that :func:`read` takes."""
-    return data if isinstance(data, Corpus) else read(data)
+    """Lets every analysis take a corpus, its trees, or anything that :func:`read` takes."""
+    held = getattr(data, "corpus", data)
+    return held if isinstance(held, Corpus) else read(data)
 
 
 def convert(data: Any, path: PathLike) -> int:

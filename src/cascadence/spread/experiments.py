@@ -128,7 +128,7 @@ def study(
         ignore_recorded: Let the rules choose parents even where the data names them.
     """
     require_at_least("--sets", 2 if sets is None else sets, 2)
-    corpus = data.corpus if isinstance(data, Trees) else as_corpus(data)
+    corpus = as_corpus(data)
     corpus = corpus.without_parents() if ignore_recorded else corpus
     notes = _check_data(corpus)
     pooled, sampling = sampled(reconstruct(corpus, "star"), _SAMPLED_EVENTS)

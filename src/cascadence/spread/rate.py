@@ -112,7 +112,7 @@ def predictions(data: Any, model: RateModel | PathLike) -> Iterator[pl.DataFrame
     if isinstance(data, RateModel):
         data, model = model, data
     model = load_model(model)
-    corpus = data.corpus if isinstance(data, Trees) else as_corpus(data)
+    corpus = as_corpus(data)
     require_terms(corpus, model.required)
     light = replace(model, audiences=model.audiences.clear())
     return corpus.map(partial(_predict, light), "Predicting", COUNTS)

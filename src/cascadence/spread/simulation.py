@@ -85,9 +85,8 @@ def simulate(
             "A simulation needs rates. Give events to fit them on, or --model FILE, "
             "--model published, or on a graph --rate P."
         )
-    if data is not None and not isinstance(data, Trees):
-        data = as_corpus(data)
-    corpus = data.corpus if isinstance(data, Trees) else data
+    corpus = None if data is None else as_corpus(data)
+    data = data if isinstance(data, Trees) else corpus
     if followers is not None:
         if rates is not None or follows is not None or full_graph:
             raise SettingError(
