@@ -136,6 +136,15 @@ def test_missing_reshares_are_pointed_out(events):
         assert sum("platform reports" in note for note in model.notes) == notes
 
 
+def test_reshares_after_until_are_not_called_missing(events):
+    whole = events.with_columns(reshares=pl.when(ORIGINAL).then(pl.len().over("root") - 1))
+    # Every post at once, so that the cut falls early in all their lives.
+    start = events["time"].min()
+    young = whole.with_columns(time=start + (pl.col("time") - pl.col("time").min().over("root")))
+    model = cc.rate.fit(cc.read(young).between(until=young.filter(~ORIGINAL)["time"].median()))
+    assert not any("platform reports" in note for note in model.notes)
+
+
 def test_stars_give_originals_everything(events):
     model = cc.rate.fit(events.drop("parent"), parents="star")
     rows = with_predictions(events, model)

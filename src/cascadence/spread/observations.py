@@ -7,7 +7,7 @@ import polars as pl
 
 from cascadence.base.errors import InsufficientDataError
 from cascadence.corpus.cascades import Cascades
-from cascadence.corpus.corpus import IS_ORIGINAL
+from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER
 from cascadence.formats.schema import COUNTS
 from cascadence.spread.terms import ORIGINAL, event_terms
 from cascadence.trees.links import FALLBACK, RECORDED, Links
@@ -15,6 +15,7 @@ from cascadence.trees.reconstruction import Trees
 
 SAMPLED_EVENTS = 500_000
 
+_HELD = ~ORIGINAL & ~IS_PLACEHOLDER
 _MOSTLY_HELD = 0.9
 _LEAST_WITNESSED = 0.25
 # Bluesky records indirect reposts only, so there a missing parent is evidence too.
@@ -71,8 +72,11 @@ def _observe(batch: Cascades, links: Links) -> pl.DataFrame:
 
 def check_coverage(trees: Trees, rows: pl.DataFrame) -> list[str]:
     """A sentence, if the platform's own totals show that the data lacks many reshares."""
+    if trees.corpus.cut:
+        return []  # The totals include what came after --until.
     reported = trees.corpus.scan().filter(IS_ORIGINAL).select("reshares").collect().to_series()
-    held = pl.Series(np.bincount(rows["cascade"]) - 1).filter(reported.is_not_null()).sum()
+    sizes = np.bincount(rows["cascade"], rows.select(_HELD).to_series()).astype(np.int64)
+    held = pl.Series(sizes).filter(reported.is_not_null()).sum()
     if held >= _MOSTLY_HELD * int(reported.sum()):
         return []
     return [
@@ -85,7 +89,7 @@ def check_circularity(trees: Trees, rows: pl.DataFrame) -> list[str]:
     """Refuse trees that follower counts made. Otherwise, say how far they had a hand in them."""
     if "followers" not in trees.model.evidence or rows["followers"].null_count() == rows.height:
         return []
-    reshares = rows.filter(~ORIGINAL, pl.col("origin") != "placeholder")
+    reshares = rows.filter(_HELD)
     witnessed = reshares["witnessed"].sum() / max(reshares.height, 1)
     only_indirect = trees.corpus.census.recorded > 0 == trees.corpus.census.recorded_direct
     if witnessed < (_LEAST_WITNESSED_IF_ONLY_INDIRECT if only_indirect else _LEAST_WITNESSED):
