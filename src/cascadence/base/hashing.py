@@ -22,6 +22,18 @@ def stable_hash(strings: pl.Series, seed: int = 0) -> Keys:
     return _hash_runs(joined, lengths, np.uint64(seed % 2**64))
 
 
+def find_keys(held: Keys, keys: Keys) -> Integers:
+    """The place of each key among ``held``, which rise; -1 where it is not there.
+
+    >>> find_keys(np.array([3, 8]), np.array([8, 5, 9]))
+    array([ 1, -1, -1])
+    """
+    if not len(held):
+        return np.full(len(keys), -1)
+    places = np.minimum(np.searchsorted(held, keys), len(held) - 1)
+    return np.where(held[places] == keys, places, -1)
+
+
 @kernel
 def _hash_runs(joined: Integers, lengths: Integers, seed: np.uint64) -> Keys:
     keys = np.empty(len(lengths), np.uint64)

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from cascadence.base.compiled import Floats
-from cascadence.base.hashing import stable_hash
+from cascadence.base.hashing import find_keys, stable_hash
 
 RECORDS = pl.Schema({"account": pl.UInt64(), "factor": pl.Float32()})
 """A hash of the account's id, in rising order, and what its expectations are multiplied by."""
@@ -54,6 +54,5 @@ def record_factors(records: pl.DataFrame, users: pl.Series) -> Floats:
     """The factor of each account; one for an account with no record."""
     if records.is_empty() or users.is_empty():
         return np.ones(len(users))
-    accounts, keys = records["account"].to_numpy(), stable_hash(users)
-    at = np.minimum(np.searchsorted(accounts, keys), len(accounts) - 1)
-    return np.where(accounts[at] == keys, records["factor"].to_numpy()[at], 1.0).astype(float)
+    at = find_keys(records["account"].to_numpy(), stable_hash(users))
+    return np.where(at >= 0, records["factor"].to_numpy()[at], 1.0).astype(float)

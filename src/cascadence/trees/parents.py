@@ -138,9 +138,8 @@ def _start_blind_to(corpus: Corpus, keys: Keys) -> tuple[Learned, list[str]]:
     if corpus.has_follows and np.isin(keys, start.seen_with_follows).any():
         blank += fitting.FOLLOWS
     fresh = blank_coefficients(start.coefficients["centre"], start.coefficients["spread"])
-    return replace(
-        start, coefficients=start.coefficients | {name: fresh[name] for name in blank}
-    ), blank
+    coefficients = start.coefficients | {name: fresh[name] for name in blank}
+    return replace(start, coefficients=coefficients), blank
 
 
 def _folds(
@@ -148,15 +147,9 @@ def _folds(
 ) -> Iterator[tuple[list[Answered], list[Answered]]]:
     """What to fit on and what to score, with no cascade on both sides."""
     if since is not None:
-        start = corpus.census.start
+        start, events = corpus.census.start, fitting.THOROUGH.remembered_events
         has_past = start is not None and start < to_moment(since, "--since")
-        past = (
-            fitting.answered_batches(
-                corpus.between(until=since), fitting.THOROUGH.remembered_events
-            )
-            if has_past
-            else []
-        )
+        past = fitting.answered_batches(corpus.between(until=since), events) if has_past else []
         yield past, batches
         return
     keys = np.sort(np.concatenate([batch.keys(0) for batch, _ in batches]))

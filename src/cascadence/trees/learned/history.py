@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cascadence.base.compiled import Floats, Integers
-from cascadence.base.hashing import stable_hash
+from cascadence.base.hashing import find_keys, stable_hash
 from cascadence.corpus.cascades import Cascades
 from cascadence.trees.truth import UNKNOWN
 
@@ -48,11 +48,8 @@ class History:
         """The totals of each event's account; zeros for a stranger."""
         if not len(self.accounts):
             return np.zeros((len(batch), len(_TOTALS)))
-        keys = stable_hash(batch.events["user"])
-        rows = np.minimum(np.searchsorted(self.accounts, keys), len(self.accounts) - 1)
-        return np.where((self.accounts[rows] == keys)[:, None], self.totals[rows], 0.0).astype(
-            float
-        )
+        rows = find_keys(self.accounts, stable_hash(batch.events["user"]))
+        return np.where(rows[:, None] >= 0, self.totals[rows], 0.0).astype(float)
 
     def recall_elsewhere(self, batch: Cascades, own: pl.DataFrame) -> Floats:
         """The same without each event's own cascade, whose parents are what training predicts."""
