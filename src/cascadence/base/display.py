@@ -40,21 +40,30 @@ def spell(value: object) -> str:
     return str(value)
 
 
-def _text_table(table: pl.DataFrame, widest: int = 70) -> str:
-    from rich.cells import cell_len
+def _text_table(table: pl.DataFrame) -> str:
+    """As many columns as the terminal has room for, with each interval beside its estimate."""
+    from cascadence.base.terminal import Column, lay_out, terminal_width
 
-    columns = []
-    for column in table.head(SHOWN_ROWS):
-        cells = [printable(spell(value)) for value in (column.name, *column)]
-        cells = [cell if len(cell) <= widest else cell[: widest - 1] + "…" for cell in cells]
-        width = max(map(cell_len, cells))
-        pads = [" " * (width - cell_len(cell)) for cell in cells]
-        pairs = zip(pads, cells, strict=True)
-        columns.append([p + cell if column.dtype.is_numeric() else cell + p for p, cell in pairs])
-    lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+    head, columns = table.head(SHOWN_ROWS), []
+    for column in head:
+        name, _, end = column.name.rpartition("_")
+        trio = (name, f"{name}_low", f"{name}_high")
+        if column.name not in trio[1:] or not all(each in head for each in trio):
+            cells = [printable(spell(value)) for value in (column.name, *column)]
+            columns.append(Column(printable(column.name), cells, column.dtype.is_numeric()))
+        elif end == "low":
+            rows = head.select(trio).rows()
+            cells = ["(80%)", *(_spell_interval(*map(spell, row)) for row in rows)]
+            columns.append(Column(column.name, cells, after=printable(name)))
+    filled = [column for column in columns if any(column.cells[1:])]
+    lines = lay_out(filled or [column for column in columns if not column.after], terminal_width())
     if table.height > SHOWN_ROWS:
         lines.append(f"… and {table.height - SHOWN_ROWS:,} more rows")
     return "\n".join(lines)
+
+
+def _spell_interval(estimate: str, low: str, high: str) -> str:
+    return "" if low == high and low in ("", estimate) else f"({low} to {high})"
 
 
 @dataclass(frozen=True)
