@@ -31,7 +31,7 @@ def kernel(function: F) -> F:
 
 @cache
 def _announce() -> None:
-    logging.getLogger("cascadence").info("Compiling for this machine. Later runs skip this step.")
+    logging.getLogger("cascadence").info("Compiling for this machine, once for each analysis.")
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -10,7 +10,13 @@ from typing import Any
 
 import typer
 
+from cascadence.base.errors import OutputError
+
 Command = Callable[..., None]
+
+# The parameters that name files, in any command.
+_WRITTEN = ("output", "trees", "curves", "chart")
+_READ = ("inputs", "follows", "accounts", "model", "models", "replay", "parents", "rates")
 
 
 def group(description: str | None = None, name: str | None = None) -> typer.Typer:
@@ -18,6 +24,7 @@ def group(description: str | None = None, name: str | None = None) -> typer.Type
     return typer.Typer(
         name=name,
         help=description,
+        short_help=description,
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,
@@ -59,21 +66,23 @@ def command(
         run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
         run.__annotations__ = {p.name: p.annotation for p in flat}
         lines = "".join(f"\n  {line}" for line in example.splitlines())
-        app.command(name, epilog=f"\b\nExample:{lines}")(run)
+        # Given outright, a summary wraps in the list of commands, where it would be cut short.
+        summary = (function.__doc__ or "").splitlines()[0]
+        app.command(name, short_help=summary, epilog=f"\b\nExample:{lines}")(run)
         return function
 
     return register
 
 
 def _protect_inputs(values: dict[str, Any]) -> None:
-    output = values.get("output")
-    if not output or not Path(output).is_file():
+    outputs = [values[name] for name in _WRITTEN if values.get(name)]
+    if len({Path(output).resolve() for output in outputs}) < len(outputs):
+        raise OutputError("Two results would be written to the same file. Give each its own name.")
+    if not any(Path(output).is_file() for output in outputs):
         return
     from cascadence.formats.inputs import check_overwrite
 
-    given = [
-        values.get(name) for name in ("inputs", "follows", "accounts", "model", "replay", "parents")
-    ]
+    given = map(values.get, _READ)
     names = [
         name for each in given for name in (each if isinstance(each, list | tuple) else [each])
     ]
@@ -83,4 +92,5 @@ def _protect_inputs(values: dict[str, Any]) -> None:
         for name in names
         if isinstance(name, str) and "://" not in name and (Path(name).exists() or "*" in name)
     ]
-    check_overwrite(output, paths)
+    for output in outputs:
+        check_overwrite(output, paths)

@@ -9,7 +9,7 @@ app = group()
 
 @command(app, "cascadence inspect dump/ --follows follows.csv")
 def inspect(source: Source, output: Output) -> None:
-    """What the data holds and lacks, and so what can be asked of it."""
+    """What the data holds and lacks, and what can be asked of it."""
     from cascadence.corpus import inspection
     from cascadence.formats.outputs import write_table
 
@@ -22,7 +22,11 @@ def inspect(source: Source, output: Output) -> None:
 
 @command(app, "cascadence convert 'tweets-*.jsonl.gz' -o events.parquet")
 def convert(source: Source, output: Output) -> None:
-    """Write any input as one events table: Parquet, CSV, JSON Lines, Excel, a graph or CasFlow."""
+    """Write any input as one events table.
+
+    The extension of -o chooses Parquet, CSV, JSON Lines, Excel, a graph (.gexf, .graphml) or
+    CasFlow (.txt).
+    """
     from cascadence.base.units import counted
     from cascadence.corpus.reading import event_frames
 

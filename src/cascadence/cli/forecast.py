@@ -1,13 +1,16 @@
 """``cascadence forecast``: how big a running cascade gets."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from cascadence.cli.commands import command, group
 from cascadence.cli.options import Model, Seed
-from cascadence.cli.output import Output, Printing
+from cascadence.cli.output import ModelOutput, Output
 from cascadence.cli.source import Source
+
+if TYPE_CHECKING:
+    import polars as pl
 
 app = group("How big will a running cascade get?", name="forecast")
 
@@ -20,10 +23,7 @@ Horizon = Annotated[
 @command(app, example="cascadence forecast fit past.parquet --horizon 24h -o forecast.json")
 def fit(
     source: Source,
-    printing: Printing,
-    output: Annotated[
-        str | None, Option("-o", "--output", metavar="FILE", help="Write the model here.")
-    ] = None,
+    output: ModelOutput,
     horizon: Annotated[
         str, Option(metavar="DURATION", help="The greatest age that the model forecasts to.")
     ] = "24h",
@@ -31,16 +31,11 @@ def fit(
 ) -> None:
     """Learn from past cascades how new ones grow."""
     from cascadence import forecast
-    from cascadence.base.display import Summary
 
     model = forecast.fit(
         source.read_all(), horizon=horizon, since=source.since, until=source.until, seed=seed
     )
-    if output:
-        model.save(output)
-    summary = model.summary()
-    ending = f"Wrote the model to {output}." if output else "Add -o FILE to keep the model."
-    printing.show(Summary([*summary.sentences, ending], facts={**summary.facts, "output": output}))
+    output.model(model)
 
 
 @command(
@@ -81,11 +76,13 @@ def predict(
 ) -> None:
     """Each cascade's reshares at the horizon, with an 80% interval. Needs no model."""
     from cascadence.forecast.prediction import Forecaster
-    from cascadence.formats.outputs import check_output, write_table
+    from cascadence.formats.outputs import check_output, check_place, write_table
 
     output.check()
     if curves:
         check_output(curves)
+    if chart:
+        check_place(chart)
     forecaster = Forecaster.of(
         source.read_all(),
         model,
@@ -107,9 +104,19 @@ def predict(
         forecasts,
         forecaster.description,
         *forecaster.cautions(forecasts),
+        view=_with_spelled_ages,
         method=forecaster.method,
         horizon=forecaster.observation.horizon,
     )
+
+
+def _with_spelled_ages(forecasts: "pl.DataFrame") -> "pl.DataFrame":
+    import polars as pl
+
+    from cascadence.base.units import spell_duration
+
+    ages = pl.Series([spell_duration(age) for age in forecasts["age"]], dtype=pl.String)
+    return forecasts.drop("horizon").with_columns(age=ages)
 
 
 @command(app, example="cascadence forecast evaluate past.parquet --observe 1h --horizon 24h")

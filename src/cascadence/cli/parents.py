@@ -6,26 +6,18 @@ from typer import Option
 
 from cascadence.cli.commands import command, group
 from cascadence.cli.options import Draws, Seed
-from cascadence.cli.output import Output, Printing
+from cascadence.cli.output import ModelOutput, Output
 from cascadence.cli.source import Source
 
 app = group("Fit a parent model to recorded parents, or score models on them.", name="parents")
 
 
 @command(app, "cascadence parents fit weibo.parquet -o parents.json")
-def fit(
-    source: Source,
-    printing: Printing,
-    output: Annotated[
-        str, Option("-o", "--output", metavar="FILE", help="The model, for --parents FILE.")
-    ],
-) -> None:
-    """Fit the learned model to the data's recorded parents."""
+def fit(source: Source, output: ModelOutput) -> None:
+    """Fit the learned model to the data's recorded parents, for --parents FILE."""
     from cascadence.trees import parents
 
-    model = parents.fit(source.read())
-    model.save(output)
-    printing.show(model.summary())
+    output.model(parents.fit(source.read()))
 
 
 @command(app, "cascadence parents score weibo.parquet --follows follows.csv")
@@ -50,5 +42,7 @@ def score(
     output.check()
     corpus = source.read_all().between(until=source.until)
     output.table(
-        parents.score(corpus, models, since=source.since, window=window, draws=draws, seed=seed)
+        parents.score(corpus, models, since=source.since, window=window, draws=draws, seed=seed),
+        "Lower is better for log_loss, and higher for accuracy and capture; indirect_share should "
+        "be near true_indirect_share.",
     )

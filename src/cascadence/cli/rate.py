@@ -8,14 +8,14 @@ from typer import Option
 from cascadence.base.errors import SettingError
 from cascadence.cli.commands import command, group
 from cascadence.cli.options import By, TreeOptions
-from cascadence.cli.output import Output, Printing
+from cascadence.cli.output import ModelOutput, Output, Printing
 from cascadence.cli.source import Source
 
 if TYPE_CHECKING:
     from cascadence.base.display import Summary
 
 app = group()
-rate_app = group("What an audience is worth: direct reshares from an account's counts.", "rate")
+rate_app = group("What an audience is worth, in direct reshares.", "rate")
 app.add_typer(rate_app)
 
 RateModelName = Annotated[
@@ -30,10 +30,7 @@ RateModelName = Annotated[
 def fit(
     source: Source,
     choice: TreeOptions,
-    printing: Printing,
-    output: Annotated[
-        str | None, Option("-o", "--output", metavar="FILE", help="Write the model here.")
-    ] = None,
+    output: ModelOutput,
     method: Annotated[
         str,
         Option(
@@ -54,10 +51,7 @@ def fit(
     """Fit how many direct reshares a post or reshare gets."""
     from cascadence.spread import rate
 
-    model = rate.fit(source.read(), method, features=features, **asdict(choice))
-    if output:
-        model.save(output)
-    printing.show(_after_writing(model.summary(), output=output))
+    output.model(rate.fit(source.read(), method, features=features, **asdict(choice)))
 
 
 @command(rate_app, "cascadence rate predict posts.csv --model rate.json -o expected.csv")
@@ -163,7 +157,10 @@ def simulate(
         str | None, Option(metavar="FILE", help="Write who infected whom in each run.")
     ] = None,
 ) -> None:
-    """How far a post would go: its size, depth and reach. Without --model, INPUT is fitted."""
+    """How far a post would go: its size, depth and reach.
+
+    Without --model, --rate or --rates, the rates are fitted on INPUT.
+    """
     from cascadence.formats.outputs import write_table
     from cascadence.spread import simulation
 

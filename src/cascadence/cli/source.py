@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Source(ExitStack):
     inputs: Annotated[
         list[str] | None,
-        Argument(metavar="INPUT...", help="Files, folders or globs, in any supported format."),
+        Argument(metavar="INPUT", help="Files, folders or globs, in any supported format."),
     ] = None
     follows: Annotated[
         list[str] | None, Option(metavar="FILE", help="Who follows whom: follower, followee.")

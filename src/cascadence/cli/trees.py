@@ -1,7 +1,8 @@
 """Commands on trees: trees, shape, spreaders and remove."""
 
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -9,6 +10,9 @@ from cascadence.cli.commands import command, group
 from cascadence.cli.options import By, Draws, TreeOptions
 from cascadence.cli.output import Output
 from cascadence.cli.source import Source
+
+if TYPE_CHECKING:
+    import polars as pl
 
 app = group()
 
@@ -22,7 +26,7 @@ def trees(
         int, Option(metavar="N", help="Give this many random trees, not the likeliest parents.")
     ] = 0,
 ) -> None:
-    """Who reshared from whom: each reshare's parent, with its probability."""
+    """Who reshared from whom, with the probability of each link."""
     output.check()
     found = choice.reconstruct(source.read())
     is_graph = Path(output.output or "").suffix.lower() in (".graphml", ".gexf")
@@ -33,7 +37,7 @@ def trees(
 def shape(
     source: Source, choice: TreeOptions, output: Output, by: By = None, draws: Draws = 50
 ) -> None:
-    """Size, depth, breadth and virality of each cascade, or of groups with --by."""
+    """Size, depth, breadth and virality, by cascade or by group."""
     from cascadence.trees import comparison, shapes
 
     output.check()
@@ -41,7 +45,14 @@ def shape(
     if by:
         compared = comparison.compare(found, by, draws)
         verdicts = compared.summary().sentences
-        output.table(compared.table, found.rests_on, *verdicts, parents=found.model.name, by=by)
+        output.table(
+            compared.table,
+            found.rests_on,
+            *verdicts,
+            view=_comparison_view,
+            parents=found.model.name,
+            by=by,
+        )
     else:
         output.table(shapes.shapes_by_size(found, draws), found.rests_on, parents=found.model.name)
 
@@ -56,13 +67,19 @@ def spreaders(
         int, Option(metavar="K", help="p_top is the chance of being among the first K.")
     ] = 10,
 ) -> None:
-    """Who started cascades, who passed them on, and how sure that is."""
+    """Who started cascades, who passed them on, and how surely."""
     from cascadence.trees import ranking
 
     output.check()
     found = choice.reconstruct(source.read())
+    frames = ranking.spreader_frames(found, draws, top)
+    leaders = next(frames)
     output.table(
-        ranking.spreader_frames(found, draws, top), found.rests_on, parents=found.model.name
+        chain([leaders], frames),
+        found.rests_on,
+        *ranking.describe_leaders(leaders, top),
+        view=_spreader_view,
+        parents=found.model.name,
     )
 
 
@@ -84,7 +101,8 @@ def remove(
     ] = False,
     draws: Draws = 50,
 ) -> None:
-    """The reshares that would have been lost without some accounts."""
+    """What would have been lost without some accounts."""
+    from cascadence.base.units import counted
     from cascadence.formats.inputs import read_accounts
     from cascadence.trees import removal
 
@@ -93,5 +111,32 @@ def remove(
     found = choice.reconstruct(source.read())
     table = removal.remove(found, listed, top=top, keep_originals=keep_originals, draws=draws)
     total = table.drop("user", "name", strict=False).row(-1, named=True)
-    verdict = removal.describe_removal(table)
-    output.table(table, found.rests_on, verdict, parents=found.model.name, **total)
+    sentences = [found.rests_on, removal.describe_removal(table)]
+    if keep_originals:
+        sentences.append("Only their reshares are removed; their own posts stay.")
+    elif total["own_originals"]:
+        sentences.append(
+            f"That includes the cascades of {counted(total['own_originals'], 'post')} that they "
+            "wrote. --keep-originals counts only what they passed on."
+        )
+    output.table(table, *sentences, parents=found.model.name, **total)
+
+
+def _comparison_view(table: "pl.DataFrame") -> "pl.DataFrame":
+    matched = ("matched_difference", "matched_difference_low")
+    return _leading_with(table, "group", "measure", "mean", *matched, "difference")
+
+
+def _spreader_view(table: "pl.DataFrame") -> "pl.DataFrame":
+    import polars as pl
+
+    if "rank_best" in table:
+        ranks = pl.format("{}-{}", "rank_best", "rank_worst")
+        table = table.with_columns(ranks=ranks).drop("rank_best", "rank_worst")
+    counts = ("originated", "direct", "downstream", "downstream_low")
+    return _leading_with(table, "user", "name", *counts, "p_top", "ranks", "direct_low")
+
+
+def _leading_with(table: "pl.DataFrame", *names: str) -> "pl.DataFrame":
+    """These columns first, since a narrow terminal leaves out the last."""
+    return table.select(name for name in dict.fromkeys([*names, *table.columns]) if name in table)

@@ -39,6 +39,11 @@ def _extension(path: PathLike) -> str:
 def check_output(path: PathLike) -> None:
     """Refuse a name whose format is unknown or that cannot be written, before any work is done."""
     _extension(path)
+    check_place(path)
+
+
+def check_place(path: PathLike) -> None:
+    """Refuse a place where no file can be written."""
     folder = Path(path).resolve().parent
     if Path(path).is_dir():
         raise OutputError(f"Cannot write {path}: it is a folder. Give a file name.")

@@ -60,7 +60,7 @@ class Comparison(Summarised):
         )
         return (
             f"{name} {verb} others of the same size: {gap:+.2f} steps (80% interval {low:+.2f} to "
-            f"{high:+.2f}). Their mean depth is {spell(row['mean'])}, and the difference before "
+            f"{high:+.2f}). Their depth averages {spell(row['mean'])}, and the difference before "
             f"matching sizes is {row['difference']:+.2f}."
         )
 
