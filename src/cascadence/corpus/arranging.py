@@ -29,8 +29,7 @@ def arrange(events: pl.DataFrame) -> pl.DataFrame:
         .otherwise(pl.lit("repost", KIND)),
     )
     events = add_placeholders(events)
-    sorting = pl.arg_sort_by(pl.col("root"), pl.when(~original).then(pl.col("time")), pl.col("id"))
-    events = events[events.select(sorting).to_series()]
+    events = events[_clock_order(events)]
 
     rows = np.arange(events.height)
     start = np.maximum.accumulate(np.where(events.select(original).to_series(), rows, 0))
@@ -53,6 +52,18 @@ def arrange(events: pl.DataFrame) -> pl.DataFrame:
         _parent=pl.Series(np.where(parent >= 0, parent - start, -1), dtype=pl.Int32),
         _seconds=pl.Series(seconds),
     )
+
+
+def _clock_order(events: pl.DataFrame) -> pl.Series:
+    original = pl.col("id") == pl.col("root")
+    # Numbering the cascades first halves the time, since only their roots are sorted as text.
+    key = pl.col("root").hash()
+    roots = events.lazy().filter(original).select("root").sort("root").select(key)
+    numbers = roots.with_row_index("cascade")
+    rows = events.lazy().select(key, "id", time=pl.when(~original).then("time"))
+    numbered = rows.join(numbers, on="root", how="left", maintain_order="left")
+    order = numbered.select(pl.arg_sort_by("cascade", "time", "id"))
+    return order.collect(engine="in-memory").to_series()
 
 
 def _parent_rows(events: pl.DataFrame) -> _Rows:
