@@ -282,3 +282,11 @@ def test_account_lists_with_nothing_usable_are_refused(save):
         read_accounts(save("1.2316E+18\n"))
     with refused("no accounts"):
         read_accounts(save("user\n"))
+
+
+@pytest.mark.parametrize("time", [{}, {"repost_timestamp_utc": "soon"}])
+def test_an_undated_repost_in_its_originals_row_is_counted_as_skipped(save, time):
+    row = {"uri": "at://a/p/1", "user_did": "a", "timestamp_utc": 1_700_000_000}
+    rows = [row | {"repost_by_user_did": did} | time for did in ("", "b")]
+    audit = cc.inspect(save(table(rows)))
+    assert (audit.cascades, audit.reshares, sum(audit.skipped.values())) == (1, 0, 1)

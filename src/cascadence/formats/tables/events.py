@@ -94,7 +94,14 @@ class EventTable:
         tally.formats[name] += events.height
         events, extra, edits = unfold(events, self._options.fold_quotes)
         events = _settled(events).with_columns(carried)
-        return Batch(pl.concat([events, *extra], how="diagonal"), edits=edits, tally=tally)
+        events = pl.concat([events, *extra], how="diagonal")
+        if "reposter_user" in cells:
+            # Such a repost shares its original's row, which passed by the original's time.
+            undated = events["time"].is_null() & events["origin"].is_null()
+            if count := int(undated.sum()):
+                tally.skip(UNDATED, [f"{rows.name}, the time of a repost"], count)
+                events = events.filter(~undated)
+        return Batch(events, edits=edits, tally=tally)
 
     def _read_time(self, cells: dict[str, pl.Series]) -> pl.Series:
         times = cells["time"]

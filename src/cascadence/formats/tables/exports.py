@@ -25,11 +25,8 @@ def unfold(
     if "reposter_user" in rows:
         rows = rows.with_columns(root=_ID)
         reposts = rows.filter(pl.col("reposter_user").is_not_null())
-        extra.append(
-            reposts.select(
-                *_parts(rows, "reposter"), _ROOT, id=_ID + "#" + pl.col("reposter_user")
-            ).drop_nulls("time" if "reposter_time" in rows else "id")
-        )
+        own = _ID + "#" + pl.col("reposter_user")
+        extra.append(reposts.select(*_parts(rows, "reposter"), _ROOT, id=own))
         rows = rows.with_columns(
             origin=pl.when(pl.col("reposter_user").is_not_null()).then(_EMBEDDED)
         )
