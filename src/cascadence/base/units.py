@@ -1,6 +1,7 @@
-"""Durations, sizes and moments, as users type them."""
+"""Durations, sizes and moments as users type them, and quantities as they read them."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 
 from cascadence.base.errors import SettingError
@@ -88,3 +89,25 @@ def counted(count: float, noun: str) -> str:
     ('1 reshare', '1,200 reshares')
     """
     return f"{count:,.12g} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """A share in words that never round to all or nothing.
+
+    >>> [percent(share) for share in (0, 0.0004, 0.034, 0.5, 0.998, 1)]
+    ['0%', '<0.1%', '3.4%', '50%', '>99%', '100%']
+    """
+    if 0 < abs(share) < 0.001:
+        return "<0.1%"
+    if 0.995 <= share < 1 - 1e-9:
+        return ">99%"
+    return f"{round(100 * share, 1):g}%" if abs(share) < 0.1 else f"{share:,.0%}"
+
+
+def listed(words: Sequence[str]) -> str:
+    """Words as a list within a sentence.
+
+    >>> listed(["a"]), listed(["a", "b", "c"])
+    ('a', 'a, b and c')
+    """
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from cascadence.base.display import Summarised, Summary
-from cascadence.base.units import counted
+from cascadence.base.units import counted, percent
 from cascadence.corpus.corpus import IS_PLACEHOLDER, Corpus
 from cascadence.corpus.measuring import count_accounts, count_events
 from cascadence.corpus.reading import as_corpus
@@ -206,12 +206,7 @@ class Audit(Summarised):
 
 
 def _percent(part: int, whole: int) -> str:
-    if not whole:
-        return ""
-    share = part / whole
-    if 0 < share < 0.001:
-        return "under 0.1%"
-    return f"{share:.0%}" if share in (0, 1) or 0.1 <= share <= 0.99 else f"{min(share, 0.999):.1%}"
+    return percent(part / whole) if whole else ""
 
 
 def inspect(data: Any) -> Audit:

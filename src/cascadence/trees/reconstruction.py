@@ -19,7 +19,7 @@ from cascadence.base.errors import (
     require_choice,
 )
 from cascadence.base.files import PathLike
-from cascadence.base.units import Duration, counted, to_seconds
+from cascadence.base.units import Duration, counted, listed, to_seconds
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.corpus import Corpus
 from cascadence.corpus.reading import as_corpus
@@ -73,11 +73,7 @@ class Trees(Summarised):
             start = f"The data records the parent of {known}. The other links rest"
         words = {"timing": "timing", "followers": "follower counts", "follows": "follow edges"}
         used = [word for name, word in words.items() if name in self.evidence]
-        using = (
-            f" It uses {', '.join(used[:-1])}{' and ' * (len(used) > 1)}{used[-1]}."
-            if "timing" in used
-            else ""
-        )
+        using = f" It uses {listed(used)}." if "timing" in used else ""
         return f"{start} on {self.model.describe()}.{using}"
 
     def summary(self) -> Summary:
