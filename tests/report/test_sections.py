@@ -76,6 +76,13 @@ def test_groups_are_compared_at_the_same_size():
     assert "label = rumour go deeper than others of the same size, by 2.00 steps" in finding
 
 
+@pytest.mark.parametrize(("total", "thin"), [(40, False), (900, True)])
+def test_until_neither_shows_later_totals_nor_makes_whole_data_thin(total, thin):
+    page = cc.report(cascade("a", [0] * 40, reshares=total), until="2024-03-01T00:10:30", draws=0)
+    assert ("The post drew 10 reshares." in str(page)) != thin
+    assert any("holds only" in (section.needs or "") for section in page.sections) == thin
+
+
 def test_a_thin_dump_gives_both_sizes_and_no_depth():
     events = together(cascade("a", [0, 1, 2], reshares=900), cascade("b", [0, 1], 1))
     assert "3 of the 900 reshares that the platform reports" in build(data, events).findings[0]

@@ -15,6 +15,7 @@ from cascadence.reporting.charts import Chart
 from cascadence.reporting.context import Context
 from cascadence.reporting.page import Page, check_page_name
 from cascadence.reporting.renderer import Renderer
+from cascadence.reporting.sizes import as_it_stood
 from cascadence.reporting.wording import day
 from cascadence.trees.reconstruction import DEFAULT_DRAWS, Trees, reconstruct
 
@@ -68,7 +69,7 @@ def report(
         raise SettingError(
             "These trees already have their period, model and seed. Pass the corpus to set others."
         )
-    history = data.corpus if given else as_corpus(data).between(until=until)
+    history = as_it_stood(as_corpus(data), until)
     corpus = history.between(since=since)
     if not corpus.census.events:
         raise InsufficientDataError("The data holds no posts. `cascadence inspect` says why.")

@@ -1,11 +1,12 @@
 """How many reshares each cascade has: those that the data holds, and those the platform reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from cascadence.base.errors import InsufficientDataError
+from cascadence.base.units import Moment
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
 from cascadence.corpus.inspection import ENOUGH_HELD
@@ -83,6 +84,22 @@ class Sizes:
             raise InsufficientDataError(
                 f"It needs most of each cascade, and the data holds only {self.coverage}."
             )
+
+
+def as_it_stood(corpus: Corpus, until: Moment | None) -> Corpus:
+    """The corpus before ``until``, without the platform's totals, which count what came later.
+
+    A thin sample keeps them, since nothing else shows that it is one.
+    """
+    earlier = corpus.between(until=until)
+    shortened = earlier.partitions.rows < corpus.partitions.rows
+    if not shortened or not earlier.has("reshares") or Sizes.of(corpus).thin:
+        return earlier
+    return replace(earlier, partitions=earlier.partitions.transform(_untotalled, "Hiding totals"))
+
+
+def _untotalled(events: pl.DataFrame) -> pl.DataFrame:
+    return events.drop("reshares")
 
 
 def _measure(batch: Cascades) -> Sizes:
