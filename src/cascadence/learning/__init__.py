@@ -1,1 +1,1 @@
-"""What predictors share: model files, history, splits by time and metrics."""
+"""What predictors share: model files, running statistics, learners and metrics."""

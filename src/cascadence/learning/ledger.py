@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from cascadence.base.compiled import Floats, Integers, Keys, kernel
+from cascadence.base.hashing import find_keys
 
 NOBODY = np.uint64(0)
 """The key of an unknown. Its entries are dropped, and it reads as blank."""
@@ -34,10 +35,8 @@ _LARGEST_COUNT = 2**24
 
 def look_up(table: pl.DataFrame, keys: Keys, missing: Any) -> dict[str, np.ndarray]:
     """For each of the keys, the other columns of a table that is in the order of its ``key``."""
-    held = table["key"].to_numpy()
-    rows = np.searchsorted(held, keys)
-    found = np.flatnonzero(rows < len(held))
-    found = found[held[rows[found]] == keys[found]]
+    rows = find_keys(table["key"].to_numpy(), keys)
+    found = np.flatnonzero(rows >= 0)
     columns = {}
     for column in table.drop("key")[rows[found]]:
         values = column.to_numpy()

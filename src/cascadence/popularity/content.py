@@ -182,9 +182,8 @@ def weigh_sides(
 
     scores = table("signals", list(_SIDES), "average_precision", values[:, :3])
     gains = table("added", ["text", "account"], "gain", values[:, 3:])
-    return Comparison(scores, gains, len(test), float(test.reshared.mean()), notes), forests[
-        len(_SIDES) - 1
-    ]
+    both = forests[list(_SIDES).index("both")]
+    return Comparison(scores, gains, len(test), float(test.reshared.mean()), notes), both
 
 
 def _promising(recent: Examples, both: Forest) -> pl.DataFrame:

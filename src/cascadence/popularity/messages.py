@@ -84,8 +84,7 @@ def stream(
     """Observed messages by time. With a target they have a ``count``, and one as of each cut."""
     job = partial(_describe, target, cuts, open_chains)
     frames = corpus.map(job, "Following chains", ("text", "name", "reshares", *COUNTS))
-    shards = Shards.collect(frames, corpus.partitions.workspace)
-    return shards.regroup(pl.col("time"), _by_time, "Ordering by time")
+    return corpus.keep(frames).regroup(pl.col("time"), _by_time, "Ordering by time")
 
 
 def time_span(messages: pl.LazyFrame) -> tuple[float, float]:
@@ -138,10 +137,8 @@ def _describe(
     )
     if target is not None:
         ends = _horizon_ends(batch, target.horizon)
-        for name, cut in {
-            "count": np.inf,
-            **{f"count_{at}": cut for at, cut in enumerate(cuts)},
-        }.items():
+        labels = {"count": np.inf} | {f"count_{at}": cut for at, cut in enumerate(cuts)}
+        for name, cut in labels.items():
             members = (observed & (time < cut)).cumsum()
             count = pl.col("total") if target.totals else pl.Series(members[ends - 1] - members)
             messages = messages.with_columns(count.cast(pl.Float32).alias(name))

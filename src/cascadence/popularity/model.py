@@ -74,7 +74,7 @@ class PopularityModel(StoredModel):
         return History(self.target, self.history.network, self.history)
 
     @cached_property
-    def _final_history(self) -> History:
+    def final_history(self) -> History:
         """Read by drafts, and never changed."""
         return self.resume()
 

@@ -70,7 +70,7 @@ def predict(
     if since is not None or (until is not None and data is None):
         raise SettingError("--since and --until choose among messages. A draft's time is --at.")
     loaded = given_model(model)
-    history = loaded._final_history
+    history = loaded.final_history
     if data is not None:
         corpus = as_corpus(data).between(until=until).between(until=at)
         history = loaded.resume()

@@ -19,20 +19,8 @@ from typing import Any
 import polars as pl
 
 from cascadence.base.display import printable, spell
+from cascadence.base.units import percent
 from cascadence.reporting.charts import Chart
-
-
-def percent(share: float) -> str:
-    """A share in words that never round to all or nothing.
-
-    >>> [percent(share) for share in (0, 0.0004, 0.034, 0.5, 0.998, 1)]
-    ['0%', '<0.1%', '3.4%', '50%', '>99%', '100%']
-    """
-    if 0 < abs(share) < 0.001:
-        return "<0.1%"
-    if 0.995 <= share < 1 - 1e-9:
-        return ">99%"
-    return f"{round(100 * share, 1):g}%" if abs(share) < 0.1 else f"{share:,.0%}"
 
 
 @dataclass(frozen=True)

@@ -19,14 +19,8 @@ Spec = dict[str, Any]
 
 INK, MUTED, GRID = "#1d2733", "#566270", "#e6e9ed"
 # Okabe and Ito's palette, whose colours stay apart under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, PINK, SKY, AMBER = PALETTE = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#56b4e9",
-    "#e69f00",
-)
+BLUE, ORANGE = "#0072b2", "#d55e00"
+PALETTE = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#e69f00")
 
 _TEXT = {"labelFontSize": 12, "labelColor": MUTED, "titleFontSize": 12, "titleColor": INK}
 _THEME = {

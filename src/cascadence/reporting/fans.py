@@ -9,7 +9,7 @@ import polars as pl
 from cascadence.base.errors import InsufficientDataError, SettingError, require_at_least
 from cascadence.base.files import PathLike
 from cascadence.base.units import spell_duration
-from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
+from cascadence.corpus.corpus import IS_ORIGINAL, IS_RESHARE, Corpus
 from cascadence.corpus.shards import Shards
 from cascadence.forecast.model import ForecastModel
 from cascadence.forecast.prediction import RUNNING, Forecaster
@@ -115,7 +115,7 @@ def _counts(forecaster: Forecaster, curves: pl.DataFrame) -> Iterable[pl.DataFra
     """Each cascade's count over time: up to its forecast, and then as far as the data goes."""
     now, horizon = forecaster.inquiry.period.now, forecaster.observation.horizon
     posted = pl.col("time").filter(IS_ORIGINAL).first()
-    reshares = pl.col("time").filter(~IS_ORIGINAL & ~IS_PLACEHOLDER)
+    reshares = pl.col("time").filter(IS_RESHARE)
     cascades = (
         forecaster.inquiry.corpus.scan()
         .filter(pl.col("root").is_in(curves["root"].implode()))

@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
 from cascadence.base.errors import InsufficientDataError
-from cascadence.base.units import Moment
+from cascadence.base.units import Moment, percent
 from cascadence.corpus.cascades import Cascades
-from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
+from cascadence.corpus.corpus import IS_RESHARE, Corpus
 from cascadence.corpus.inspection import ENOUGH_HELD
-from cascadence.reporting.blocks import Note, percent
+from cascadence.reporting.blocks import Note
 
 LARGEST = 30
 
-_HELD = (~IS_ORIGINAL & ~IS_PLACEHOLDER).sum().over("root")
+_HELD = IS_RESHARE.sum().over("root")
 _DESCRIBING = ("root", "user", "name", "text", "time", "origin")
 
 
@@ -103,8 +102,9 @@ def _untotalled(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def _measure(batch: Cascades) -> Sizes:
-    held = np.add.reduceat(~batch.placeholder & (batch.position > 0), batch.roots, dtype=np.int64)
-    originals = batch.events[batch.roots].select(*_DESCRIBING, held=held, reported="reshares")
+    originals = batch.events[batch.roots].select(
+        *_DESCRIBING, held=batch.reshares, reported="reshares"
+    )
     counts = originals.group_by("held", "reported").agg(cascades=pl.len().cast(pl.Int64))
     return Sizes(counts, _largest(originals))
 

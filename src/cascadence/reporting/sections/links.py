@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from cascadence.base.compiled import Floats
+from cascadence.base.units import listed, percent
 from cascadence.corpus.cascades import Cascades
-from cascadence.reporting.blocks import Block, Figures, Note, Section, Table, percent
+from cascadence.reporting.blocks import Block, Figures, Note, Section, Table
 from cascadence.reporting.context import Context
 from cascadence.reporting.wording import require_reshares
 from cascadence.trees.credit import held_reshares
@@ -74,12 +75,8 @@ def _grounds(trees: Trees) -> str:
         "followers": "follower counts",
         "timing": "timing",
     }
-    *first, last = [words[name] for name in words if name in trees.evidence] or ["assumption"]
-    return (
-        f"The links rest on {', '.join(first)} and {last}."
-        if first
-        else f"The links rest on {last} alone."
-    )
+    used = [words[name] for name in words if name in trees.evidence] or ["assumption"]
+    return f"The links rest on {listed(used)}{' alone' if len(used) == 1 else ''}."
 
 
 def _missing_evidence(trees: Trees) -> list[Note]:

@@ -8,9 +8,10 @@ import polars as pl
 
 from cascadence.base.errors import InsufficientDataError
 from cascadence.base.hashing import stable_hash
+from cascadence.base.units import percent
 from cascadence.corpus.shards import Shards
 from cascadence.popularity.content import Comparison, compare
-from cascadence.reporting.blocks import Block, Details, Note, Section, Table, percent
+from cascadence.reporting.blocks import Block, Details, Note, Section, Table
 from cascadence.reporting.charts import Chart
 from cascadence.reporting.context import Context
 from cascadence.reporting.plots import Axis, bars

@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from cascadence.base.errors import InsufficientDataError
-from cascadence.base.units import counted
-from cascadence.reporting.blocks import Block, Details, Section, Table, percent
+from cascadence.base.units import counted, percent
+from cascadence.reporting.blocks import Block, Details, Section, Table
 from cascadence.reporting.charts import Chart
 from cascadence.reporting.context import Context
 from cascadence.reporting.plots import Axis, lines

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from cascadence.base.units import counted
+from cascadence.base.units import counted, percent
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.inspection import ENOUGH_HELD
-from cascadence.reporting.blocks import Block, Note, Section, Table, percent
+from cascadence.reporting.blocks import Block, Note, Section, Table
 from cascadence.reporting.charts import Chart
 from cascadence.reporting.context import Context
 from cascadence.reporting.plots import Axis, bars, lines

@@ -5,10 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from cascadence.base.units import counted
+from cascadence.base.units import counted, percent
 from cascadence.corpus.cascades import Cascades
-from cascadence.corpus.shards import Shards
-from cascadence.reporting.blocks import Block, Section, Table, percent
+from cascadence.reporting.blocks import Block, Section, Table
 from cascadence.reporting.context import Context
 from cascadence.reporting.wording import ACCOUNT, doubt, named, require_accounts, require_reshares
 from cascadence.trees.ranking import spreader_frames
@@ -143,7 +142,7 @@ def _amplifiers_table(amplifiers: pl.DataFrame, context: Context) -> Table:
 
 def _by_reported(context: Context) -> pl.DataFrame:
     frames = context.corpus.map(_reported, "Summing reported totals", ["name", "reshares"])
-    originals = Shards.collect(frames, context.corpus.partitions.workspace)
+    originals = context.corpus.keep(frames)
     leaders = originals.regroup(pl.col("user").hash(), _most_reported, "Summing by account")
     return _leading(pl.concat(leaders), "reported").with_columns(ACCOUNT)
 
