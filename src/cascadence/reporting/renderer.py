@@ -49,5 +49,5 @@ class Renderer(ExitStack):
         self._process.stdin.write(spec.encode() + b"\n")
         self._process.stdin.flush()
         if not (reply := self._process.stdout.readline()):
-            raise OutputError("The process that draws charts stopped. Is the machine out of memory?")
+            raise OutputError("The process that draws charts stopped. Has memory run out?")
         return str(json.loads(reply))
