@@ -10,11 +10,11 @@ from typer import Option
 from cascadence.base.files import writing_errors
 from cascadence.cli.commands import command, group
 from cascadence.cli.options import Model, Seed
-from cascadence.cli.output import Output, Printing
+from cascadence.cli.output import ModelOutput, Output, Printing
 from cascadence.cli.source import Source
 
 if TYPE_CHECKING:
-    from cascadence.base.display import Summary
+    import polars as pl
 
 app = group("Will a message be reshared, and how much?", "popularity")
 
@@ -40,10 +40,7 @@ class Task:
 def fit(
     source: Source,
     task: Task,
-    printing: Printing,
-    output: Annotated[
-        str | None, Option("-o", "--output", metavar="FILE", help="Write the model here.")
-    ] = None,
+    output: ModelOutput,
     method: Annotated[
         str,
         Option(
@@ -55,13 +52,10 @@ def fit(
     """Learn which messages get reshared."""
     from cascadence import popularity
 
-    _check_folder(output)
     model = popularity.fit(
         source.read_all(), method, since=source.since, until=source.until, **asdict(task)
     )
-    if output:
-        model.save(output)
-    printing.show(_noting(model.summary(), output, "-o FILE keeps the model."))
+    output.model(model)
 
 
 @command(
@@ -73,7 +67,9 @@ def predict(
     source: Source,
     output: Output,
     model: Model = None,
-    text: Annotated[str | None, Option(metavar="DRAFT", help="Score this draft.")] = None,
+    text: Annotated[
+        list[str] | None, Option(metavar="DRAFT", help="Score this draft; repeat it to compare.")
+    ] = None,
     user: Annotated[
         str | None, Option(metavar="ACCOUNT", help="The draft's account: its id or handle.")
     ] = None,
@@ -99,11 +95,24 @@ def predict(
         rows = popularity.predictions(
             corpus, loaded, since=source.since, until=source.until, reasons=reasons
         )
-        output.table(rows, about, threshold=loaded.threshold)
+        output.table(rows, about, view=_reasons_view, threshold=loaded.threshold)
         return
     row = popularity.predict(
         corpus, loaded, text=text, user=user, at=at, since=source.since, until=source.until
     )
+    if text and len(text) > 1:
+        best = row.sort("p_reshared", descending=True, maintain_order=True).row(0, named=True)
+        output.table(
+            row,
+            f"{best['id'].capitalize()} is likeliest to be reshared: {best['p_reshared']:.1%}.",
+            "That is how such messages have fared, not proof that rewording works. "
+            "`popularity evaluate` measures how much the text predicts.",
+            about,
+            view=_reasons_view,
+            threshold=loaded.threshold,
+            best=best["id"],
+        )
+        return
     facts = row.row(0, named=True)
     why = [f"Reason: {reason}" for reason in facts["reasons"].split("; ")]
     chance = f"The chance of a reshare is {facts['p_reshared']:.1%}."
@@ -136,7 +145,10 @@ def evaluate(
         int | None, Option(metavar="N", help="How many test periods.  [default: 4]")
     ] = None,
 ) -> None:
-    """Repeat the experiments of Hong, Dan and Davison (2011), and ask whether text matters."""
+    """Does the wording matter, and how well can reshares be predicted?
+
+    This also repeats the experiments of Hong, Dan and Davison (2011).
+    """
     from cascadence import popularity
 
     if output and Path(output).suffix.lower() not in ("", ".html", *_PICTURES):
@@ -155,7 +167,17 @@ def evaluate(
         from cascadence.reporting.popularity_study import write_evaluation
 
         write_evaluation(done, output)
-    printing.show(_noting(done.summary(), output, "-o study.html draws the figures."))
+    summary = done.summary()
+    sentences = [
+        *summary.sentences,
+        f"Wrote {output}." if output else "-o study.html draws the figures.",
+    ]
+    printing.show(replace(summary, sentences=sentences, facts={**summary.facts, "output": output}))
+
+
+def _reasons_view(scores: "pl.DataFrame") -> "pl.DataFrame":
+    """Reasons take the place of the classes, as a terminal has no room for both."""
+    return scores.select("id", "p_reshared", "reasons") if "reasons" in scores else scores
 
 
 def _check_folder(output: str | None) -> None:
@@ -163,8 +185,3 @@ def _check_folder(output: str | None) -> None:
     if output:
         with writing_errors(output):
             TemporaryFile(dir=Path(output).resolve().parent).close()
-
-
-def _noting(summary: "Summary", output: str | None, hint: str) -> "Summary":
-    sentences = [*summary.sentences, f"Wrote {output}." if output else hint]
-    return replace(summary, sentences=sentences, facts={**summary.facts, "output": output})

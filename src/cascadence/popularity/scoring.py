@@ -1,7 +1,7 @@
 """Scoring messages and drafts with a fitted model."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -38,7 +38,7 @@ def predict(
     data: Any = None,
     model: PopularityModel | PathLike | None = None,
     *,
-    text: str | None = None,
+    text: str | Sequence[str] | None = None,
     user: str | None = None,
     at: Moment | None = None,
     since: Moment | None = None,
@@ -54,7 +54,8 @@ def predict(
     Args:
         data: A corpus, or anything that :func:`cascadence.read` takes. A draft needs none.
         model: What :func:`fit` gave, or its file.
-        text: A draft to score, in place of the messages. It always comes with reasons.
+        text: A draft to score in place of the messages, or several alternatives, whose ids are
+            ``draft 1``, ``draft 2`` and so on. Drafts always come with reasons.
         user: The draft's account, by id or handle. An unknown one is taken as a newcomer.
         at: When the draft would be posted. The default is the end of history.
         since: Score messages from this time on. Earlier ones still serve as history.
@@ -77,8 +78,12 @@ def predict(
         messages = stream(corpus, open_chains=loaded.open_chains)
         for _ in _continue(corpus, messages, loaded, history, pl.lit(False)):
             pass
-    draft = _with_profiles(loaded, _draft(history, text, user, at))
-    return _score(loaded, True, history.consult(draft, read_text(draft["text"])))
+    blank = _with_profiles(loaded, _blank_draft(history, user, at))
+    # One by one, so that no alternative is taken for another's history.
+    drafts = (blank.hstack(worded) for worded in _wordings(text).iter_slices(1))
+    return pl.concat(
+        _score(loaded, True, history.consult(draft, read_text(draft["text"]))) for draft in drafts
+    )
 
 
 def predictions(
@@ -158,10 +163,18 @@ def _with_profiles(model: PopularityModel, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.col(name).fill_null(pl.Series(known[name])) for name in COUNTS)
 
 
-def _draft(history: History, text: str, user: str | None, at: Moment | None) -> pl.DataFrame:
-    """A row like those of the stream of messages."""
-    if not text.strip():
+def _wordings(text: str | Sequence[str]) -> pl.DataFrame:
+    texts = [text] if isinstance(text, str) else list(text)
+    if not texts or not all(each.strip() for each in texts):
         raise SettingError("The draft is empty. Give its words with --text.")
+    ids = [f"draft {number + 1}" for number in range(len(texts))] if len(texts) > 1 else ["draft"]
+    # A terminal can pass on bytes that are not text.
+    words = [each.encode(errors="replace").decode() for each in texts]
+    return pl.DataFrame({"id": ids, "text": words})
+
+
+def _blank_draft(history: History, user: str | None, at: Moment | None) -> pl.DataFrame:
+    """A row like those of the stream of messages, but for its id and text."""
     time = history.end if at is None else timestamp(at, "--at")
     if time < history.end:
         raise SettingError(
@@ -178,9 +191,7 @@ def _draft(history: History, text: str, user: str | None, at: Moment | None) -> 
         _log.info("The model knows no message by %r, so it takes the account as a newcomer.", user)
     keys = dict.fromkeys(("chain", "source", "source_handle"), np.array([NOBODY]))
     unknown = dict.fromkeys((*COUNTS, "total", "age"), pl.Series([None], dtype=pl.Float32))
-    # A terminal can pass on bytes that are not text.
-    words = text.encode(errors="replace").decode()
-    own = {"id": "draft", "text": words, "time": time, "account": account, "handle": handle}
+    own = {"time": time, "account": account, "handle": handle}
     return pl.DataFrame({**own, "reshare": False, "later": False, **keys, **unknown})
 
 
