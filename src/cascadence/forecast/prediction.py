@@ -106,7 +106,7 @@ class Forecaster:
         observe, horizon = self.observation.observe, self.observation.horizon
         target = "in the end" if math.isinf(horizon) else f"{spell_duration(horizon)} after a post"
         now = f"all up to {self.inquiry.period.now:%Y-%m-%d %H:%M} UTC"
-        seen = f"the first {spell_duration(observe)}" if observe else now
+        seen = f"the first {spell_duration(observe).removeprefix('1 ')}" if observe else now
         return f"Reshares {target}, by {_METHOD_WORDS[self.method]}, from {seen}."
 
     def forecasts(self) -> Shards:
