@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from cascadence.base.compiled import Integers
 from cascadence.base.display import Summarised, Summary
 from cascadence.base.errors import (
     InsufficientDataError,
@@ -201,30 +200,27 @@ def _with_links(
 
 
 def _tabulate(draws: int, originals: bool, batch: Cascades, links: Links) -> pl.DataFrame:
-    events = batch.events
-    reshare = pl.Series(batch.position > 0)
-    basis = pl.Series(BASES).gather(links.basis)
-
-    def tree(parents: Integers, draw: int | None) -> pl.DataFrame:
-        rows = pl.Series(np.maximum(parents, 0))
-        link = {
-            "parent": events["id"].gather(rows),
-            "probability": pl.Series(links.probability(parents)),
-            "basis": basis,
-            "parent_user": events["user"].gather(rows),
-        }
-        linked = events.with_columns(
-            pl.when(reshare).then(values).alias(name) for name, values in link.items()
-        )
-        number = [] if draw is None else [pl.lit(draw, pl.Int32).alias("draw")]
-        first = ("id", "root", "parent", "probability", "basis")
-        details = ("user", "parent_user", "name", "time", pl.col("kind").cast(pl.String))
-        table = linked.select(*first, *number, *details)
-        return table if originals else table.filter(reshare)
-
-    if not draws:
-        return tree(links.likeliest(), None)
-    drawn = pl.concat(tree(parents, draw) for draw, parents in enumerate(links.draw(draws)))
+    listed = np.flatnonzero((batch.position > 0) | originals)
+    trees = list(links.draw(draws)) if draws else [links.likeliest()]
     # Cascade by cascade, so that the order does not show where batches end.
-    cascade = batch.spread(np.arange(len(batch.roots)))[slice(None) if originals else reshare]
-    return drawn[np.argsort(np.tile(cascade, draws), kind="stable")]
+    cascade = batch.spread(np.arange(len(batch.roots)))[listed]
+    draw, place = np.divmod(
+        np.argsort(np.tile(cascade, len(trees)), kind="stable"), max(len(listed), 1)
+    )
+    rows = listed[place]
+    parents = pl.Series(np.array(trees)[draw, rows]).replace(-1, None)
+    chances = np.array([links.probability(tree) for tree in trees])[draw, rows]
+    is_reshare = pl.when(parents.is_not_null())
+    return batch.events.select("id", "root", "user", "name", "time", "kind")[rows].select(
+        "id",
+        "root",
+        batch.events["id"].gather(parents).alias("parent"),
+        is_reshare.then(pl.Series("probability", chances)),
+        is_reshare.then(pl.Series("basis", BASES).gather(links.basis[rows])),
+        *[pl.Series("draw", draw, pl.Int32)] * (draws > 0),
+        "user",
+        batch.events["user"].gather(parents).alias("parent_user"),
+        "name",
+        "time",
+        pl.col("kind").cast(pl.String),
+    )
