@@ -98,7 +98,10 @@ def _pdi(bench):
         PUBLISHED_PDI_SECONDS / 1000,
     )
     theirs = bench.call(lambda: pdi_trees(seconds, events["followers"].to_numpy(), 100), 3)
-    bench.against("the same", ours, "a NumPy version", theirs, 2)
+    # The NumPy version starts from arrays and gives parents alone, so that is the job compared.
+    trees = cc.reconstruct(events, "pdi")
+    ours = bench.call(lambda: list(trees.map(lambda _, links: list(links.draw(100)), "")), 3)
+    bench.against("the same, without reading or tabulating", ours, "a NumPy version", theirs, 2)
 
 
 def _giant_cascade(bench):
