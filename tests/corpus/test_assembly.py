@@ -117,3 +117,11 @@ def test_trees_stand_for_their_corpus():
     trees = cc.reconstruct(events, "pdi")
     assert cc.inspect(trees) == cc.inspect(events)
     assert cc.forecast.predict(trees).equals(cc.forecast.predict(events))
+
+
+def test_a_cascade_cut_by_until_is_not_called_a_sample():
+    events = table(*[(f"e{n}", n, "e0", None) for n in range(10)])
+    corpus = cc.read(events.with_columns(reshares=pl.when(pl.col("id") == "e0").then(9)))
+    said = str(cc.inspect(corpus.between(until=START + timedelta(seconds=3))))
+    assert "after --until" in said
+    assert "sample" not in said

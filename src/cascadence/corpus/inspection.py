@@ -31,6 +31,7 @@ class Audit(Summarised):
     chained_by_text: int
     start: datetime | None
     end: datetime | None
+    until: datetime | None
     events: int
     cascades: int
     reshared_cascades: int
@@ -96,12 +97,12 @@ class Audit(Summarised):
         if self.follows and self.resharers and not self.resharers_with_follows:
             yield "No follower in it matches a `user`: one side may hold ids and the other handles."
         if self.held_share is not None:
-            thin = self.held_share < ENOUGH_HELD and self.reshares > 0
+            thin = self.held_share < ENOUGH_HELD and self.reshares > 0 and not self.until
             yield (
                 f"It holds {self.held_reshares:,} of the {self.reported_reshares:,} reshares that "
                 f"the platform reports ({_percent(self.held_reshares, self.reported_reshares)})."
-                + " Sizes and depths are those of this sample, not of the whole cascades."
-                * thin
+                + " Sizes and depths are those of this sample, not of the whole cascades." * thin
+                + " Those totals may include reshares after --until." * bool(self.until)
             )
         if self.chained_by_text and self.reshares and self.filled.get("text"):
             yield (
@@ -234,6 +235,7 @@ def inspect(data: Any) -> Audit:
         chained_by_text=origin.chained_by_text,
         start=census.start,
         end=census.end,
+        until=corpus.cut,
         events=census.events,
         cascades=census.cascades,
         reshares=census.reshares,

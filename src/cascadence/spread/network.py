@@ -16,7 +16,9 @@ from cascadence.corpus.follow_graph import AccountIndex
 from cascadence.corpus.reading import read
 from cascadence.corpus.shards import Shards
 
-STAND_IN_POST = pl.DataFrame({"id": "post", "root": "post", "time": datetime(2000, 1, 1)})
+STAND_IN_POST = pl.DataFrame(
+    {"id": "post", "user": "-", "root": "post", "time": datetime(2000, 1, 1)}
+)
 """A corpus needs an event. With this one, a graph alone is read by the same rules as any other."""
 
 

@@ -25,6 +25,8 @@ class Learned(ParentModel, StoredModel):
     """Parent probabilities from timing, audiences, repeated accounts, follows and history."""
 
     KIND = "parents"
+    # Stored coefficients fit the clues as they are. New clues need a new version and a migration.
+    VERSION = 1
     name = "learned"
     evidence = frozenset({"timing", "followers", "follows"})
 
