@@ -38,7 +38,7 @@ def separate_quotes(events: Shards) -> Shards:
         return events
     members = (
         events.scan()
-        .join(roots.lazy(), on="root", how="semi")
+        .filter(_ROOT.is_in(roots["root"].implode()))
         .select("id", "parent", filed=filed.fill_null(False))
         .collect()
     )
@@ -69,18 +69,22 @@ def fold_quotes(events: pl.DataFrame) -> pl.DataFrame:
 
 def follow_roots(events: Shards) -> Shards:
     """Where a ``root`` names a reshare, that is the parent, and its root is the real one."""
-    named = events.scan().select(key=_ROOT.hash()).unique()
-    links = (
-        events.scan()
-        .filter(_ROOT != _ID)
-        .select("id", "root", key=_ID.hash())
-        .join(named, on="key", how="semi")
-        .select("id", "root")
-        .collect(engine="streaming")
-    )
+    # Piece by piece: as one join, Polars would hold every reshare's id at once.
+    ids = pl.Schema({"id": pl.String(), "root": pl.String()})
+    roots = (piece.load(ids)["root"].hash().unique().to_numpy() for piece in events.pieces)
+    named = np.sort(np.concatenate(list(roots)))
+    links = pl.concat(_among(named, piece.load(ids)) for piece in events.pieces)
     if links.is_empty():
         return events
     return events.transform(partial(_redirect, _follow_to_end(links)), "Finding originals")
+
+
+def _among(named: np.ndarray, events: pl.DataFrame) -> pl.DataFrame:
+    """The reshares whose ids have a hash in ``named``, which is sorted."""
+    reshares = events.filter(_ROOT != _ID)
+    keys = np.sort(reshares["id"].hash().to_numpy())
+    found = keys[named[np.searchsorted(named, keys).clip(max=len(named) - 1)] == keys]
+    return reshares.filter(_ID.hash().is_in(pl.Series(found).implode()))
 
 
 def _redirect(links: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:

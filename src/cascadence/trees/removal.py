@@ -199,7 +199,7 @@ def _pick_greedily(trees: Trees, top: int, keep_originals: bool) -> pl.DataFrame
             "to remove. The data needs reshares, and a `user` column."
         )
     table = pl.DataFrame({"user": list(picked), "lost": list(picked.values())})
-    names = trees.corpus.scan().join(table.lazy(), on="user", how="semi").group_by("user")
+    names = trees.corpus.scan().filter(pl.col("user").is_in(list(picked))).group_by("user")
     named = table.join(names.agg(pl.col("name").max()).collect(), on="user", maintain_order="left")
     return named.select(
         pl.int_range(1, pl.len() + 1).alias("accounts"),
