@@ -60,6 +60,9 @@ def _refuse_conflicts(copies: pl.DataFrame) -> None:
     def differs(name: str) -> pl.Expr:
         return pl.col(name).drop_nulls().n_unique() > 1
 
+    signed = copies.select(key=pl.col("id").hash(), user=pl.col("user").hash())
+    if signed.n_unique() == signed["key"].n_unique():
+        return
     clashes = (
         copies.group_by("id")
         .agg(

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -124,8 +125,9 @@ def unescaped(text: str | None) -> str | None:
     return text
 
 
+@lru_cache(maxsize=512)
 def without_markup(text: str | None) -> str | None:
-    """The text of a post that comes as HTML."""
+    """The text of a post that comes as HTML. Each reshare of it brings the same HTML again."""
     if not text:
         return None
     return html.unescape(_TAG.sub("", _BREAK.sub("\n", text)) if "<" in text else text)
