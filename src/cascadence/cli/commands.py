@@ -15,7 +15,7 @@ from cascadence.base.errors import OutputError
 Command = Callable[..., None]
 
 # The parameters that name files, in any command.
-_WRITTEN = ("output", "trees", "curves", "chart")
+_WRITTEN = ("output", "trees", "curves", "chart", "follows_to")
 _READ = ("inputs", "follows", "accounts", "model", "models", "replay", "parents", "rates")
 
 

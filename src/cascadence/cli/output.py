@@ -80,6 +80,7 @@ class Output(Printing):
         frames: "pl.DataFrame | Iterable[pl.DataFrame]",
         *sentences: str,
         view: "Callable[[pl.DataFrame], pl.DataFrame] | None" = None,
+        metadata: dict[str, str] | None = None,
         **facts: Any,
     ) -> None:
         """Write all rows to the file, or else print the first few, as ``view`` arranges them."""
@@ -98,7 +99,7 @@ class Output(Printing):
                 yield frame
 
         if self.output:
-            rows = write_table(noting_heads(), self.output)
+            rows = write_table(noting_heads(), self.output, metadata)
             ending = [f"Wrote {counted(rows, 'row')} to {self.output}."]
         else:
             rows = sum(map(len, noting_heads()))

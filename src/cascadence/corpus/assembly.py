@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import chain
 
 import polars as pl
 
 from cascadence.base.errors import InputError
-from cascadence.corpus import merging, roots
+from cascadence.corpus import conventions, merging, roots
 from cascadence.corpus.arranging import arrange
 from cascadence.corpus.corpus import Corpus, Provenance
 from cascadence.corpus.shards import Shards, Spool
@@ -49,6 +50,9 @@ def assemble(
     events = events.regroup(pl.col("id").hash(), _merge_rows, "Merging repeats")
     repeats = rows_read > events.rows
     duplicates = observed_read - _count(events, pl.col("origin") == "observed") if repeats else 0
+    events = conventions.clear_stand_ins(events)
+    labelled = any("cascade" in title.lower() for ours, title in tally.columns if ours == "root")
+    events = conventions.resolve_labels(events, labelled)
     distinct = events.rows
     if len(deleted):
         events = events.transform(partial(_without, deleted), "Honouring deletions")
@@ -67,7 +71,20 @@ def assemble(
         events = events.transform(roots.fold_quotes, "Folding quotes")
     events = roots.follow_roots(events)
     events = events.regroup(pl.col("root"), arrange, "Arranging cascades")
-    return Corpus(events, follows, Provenance(tally, duplicates, removed, unrooted, chains))
+    foreign = follows.rows > 0 and not _share_an_account(follows, events)
+    provenance = Provenance(tally, duplicates, removed, unrooted, chains, foreign)
+    return Corpus(events, follows, provenance)
+
+
+def _share_an_account(follows: Shards, events: Shards) -> bool:
+    """A first look at a few follows nearly always settles it."""
+    users = pl.Schema({"user": pl.String()})
+    first = follows.scan().head(1000).collect()
+    for edges in chain([first], follows):
+        named = pl.concat([edges["follower"], edges["followee"]]).unique().implode()
+        if any(piece.load(users)["user"].is_in(named).any() for piece in events.pieces):
+            return True
+    return False
 
 
 def _count(events: Shards, condition: pl.Expr) -> int:

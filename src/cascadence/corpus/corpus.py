@@ -29,6 +29,7 @@ IS_PLACEHOLDER = pl.col("origin") == "placeholder"
 IS_RESHARE = ~IS_ORIGINAL & ~IS_PLACEHOLDER
 
 _BATCH_EVENTS = 65_536
+_FEWEST_DATES = 50
 _CORE = ("id", "user", "time", "root", "origin", *LAYOUT)
 
 
@@ -42,6 +43,8 @@ class Provenance:
     chained_by_text: int = 0
     """Events whose source named no original."""
     chains: str = "loose"
+    foreign_follows: bool = False
+    """No account in the follows is the ``user`` of an event."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class Census:
     """Reshares whose account's follower count is known."""
     start: datetime | None
     end: datetime | None
+    dates_only: bool
+    """Whether all events share one time of day, and are too many for that to be chance."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,7 +101,14 @@ class Corpus(Summarised):
 
     @property
     def has_follows(self) -> bool:
-        return self.follow_edges.rows > 0
+        """Whether there are follows that bear on the events' accounts."""
+        return self.follow_edges.rows > 0 and not self.provenance.foreign_follows
+
+    @property
+    def collected(self) -> datetime | None:
+        """The moment up to which the cascades were seen, if all of the input says so."""
+        times = self.provenance.tally.collected
+        return min(times) if times and times.total() >= self.census.events else None
 
     def has(self, column: str) -> bool:
         """Whether any event has a value in the column."""
@@ -112,6 +124,7 @@ class Corpus(Summarised):
     @cached_property
     def census(self) -> Census:
         held = pl.when(~IS_PLACEHOLDER).then(pl.col("time"))
+        clock = held.dt.epoch("us") % 86_400_000_000
         counts = self.scan().select(
             events=(~IS_PLACEHOLDER).sum(),
             cascades=IS_ORIGINAL.sum(),
@@ -122,6 +135,7 @@ class Corpus(Summarised):
             resharer_followers=(IS_RESHARE & pl.col("followers").is_not_null()).sum(),
             start=held.min(),
             end=held.max(),
+            dates_only=(clock.min() == clock.max()) & (held.count() >= _FEWEST_DATES),
         )
         return Census(**counts.collect(engine="streaming").row(0, named=True))
 

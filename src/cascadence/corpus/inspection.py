@@ -22,16 +22,19 @@ class Audit(Summarised):
     """Placeholders count as neither events nor reshares."""
 
     formats: dict[str, int]
-    """Records read, by format. These, and the next five, describe the whole input."""
+    """Records read, by format. These, and the next six, describe the whole input."""
     skipped: dict[str, int]
     places: dict[str, list[str]]
     ignored: dict[str, int]
+    renamed: list[tuple[str, str]]
+    """Standard columns, each with the title under which a table had it."""
     duplicates: int
     deleted: int
     chained_by_text: int
     start: datetime | None
     end: datetime | None
     until: datetime | None
+    dates_only: bool
     events: int
     cascades: int
     reshared_cascades: int
@@ -115,6 +118,8 @@ class Audit(Summarised):
         if self.before_original:
             early = counted(self.before_original, "reshare")
             yield f"Dated before the original, and so placed just after it: {early}."
+        if self.dates_only:
+            yield "The times have no time of day, so events of one date are ordered by their ids."
         if self.skipped:
             yield f"{counted(sum(self.skipped.values()), 'record')} could not be read."
 
@@ -165,6 +170,7 @@ class Audit(Summarised):
         graph = {"follow edges (--follows)": self.resharers_with_follows}
         span = self.end - self.start if self.start and self.end else timedelta()
         days = {"more than a day of data": span > timedelta(days=1)}
+        clock = {"times of day": not self.dates_only}
         observed = self.cascades - self.missing_originals - self.embedded_originals
         outcomes = {
             "reshares or their totals": self.reshares or self.reported_reshares,
@@ -180,10 +186,10 @@ class Audit(Summarised):
             "--parents latest and the other follow rules": reshares | graph,
             "parents fit, parents score": {"recorded parents": self.recorded_parents},
             "rate fit": reshares | counts | links,
-            "rate study": reshares | counts | graph,
+            "rate study": reshares | counts | links,
             "popularity": outcomes | days,
-            "forecast predict": reshares,
-            "forecast fit, forecast evaluate": reshares | days,
+            "forecast predict": reshares | clock,
+            "forecast fit, forecast evaluate": reshares | clock | days,
         }
         lacks = ["; ".join(need for need in one if not one[need]) for one in needs.values()]
         supported = [not lack for lack in lacks]
@@ -203,7 +209,9 @@ class Audit(Summarised):
             "What can be asked": self.analyses,
         }
         facts = {**asdict(self), "held_share": self.held_share, "analyses": self.analyses}
-        return Summary(self.sentences, tables, facts)
+        renamed = ", ".join(f"{ours} from {theirs!r}" for ours, theirs in self.renamed)
+        columns = [f"Columns read: {renamed}. --column OURS=YOURS chooses others."] * bool(renamed)
+        return Summary([*self.sentences, *columns], tables, facts)
 
 
 def _percent(part: int, whole: int) -> str:
@@ -230,12 +238,14 @@ def inspect(data: Any) -> Audit:
         skipped=dict(tally.skipped),
         places=tally.places,
         ignored=dict(tally.ignored),
+        renamed=sorted(tally.columns),
         duplicates=origin.duplicates,
         deleted=origin.deleted,
         chained_by_text=origin.chained_by_text,
         start=census.start,
         end=census.end,
         until=corpus.cut,
+        dates_only=census.dates_only,
         events=census.events,
         cascades=census.cascades,
         reshares=census.reshares,

@@ -7,7 +7,7 @@ import polars as pl
 from cascadence.formats.clocks import CLOCKS
 from cascadence.formats.schema import KIND, ORIGIN
 
-_JUST_BEFORE = timedelta(milliseconds=1)
+JUST_BEFORE = timedelta(milliseconds=1)
 _CLOCK_TOLERANCE = timedelta(seconds=5)
 
 
@@ -44,9 +44,7 @@ def _with_dated(events: pl.DataFrame, children: pl.DataFrame) -> pl.DataFrame:
     )
     # An undated original must also precede the undated parents in its cascade.
     is_root = pl.col("id") == pl.col("root")
-    dated = first.select(
-        "id", "root", time=pl.coalesce(*decoded, time - _JUST_BEFORE)
-    ).with_columns(
+    dated = first.select("id", "root", time=pl.coalesce(*decoded, time - JUST_BEFORE)).with_columns(
         time=pl.when(is_root)
         .then(pl.min_horizontal(time, pl.when(~is_root).then(time).min().over("root")))
         .otherwise(time)

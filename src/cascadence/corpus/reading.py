@@ -15,7 +15,8 @@ from cascadence.corpus.corpus import Corpus
 from cascadence.corpus.workspace import Workspace
 from cascadence.formats.inputs import read_batches, read_follows
 from cascadence.formats.options import ReadOptions
-from cascadence.formats.outputs import write_table
+from cascadence.formats.outputs import check_output, write_table
+from cascadence.formats.schema import COLLECTED_KEY, FOLLOWS
 
 
 def read(
@@ -59,6 +60,12 @@ def read(
         logging.getLogger("cascadence").warning(
             "Skipped %s: %s (%s).", counted(count, "record"), reason, places
         )
+    if corpus.provenance.foreign_follows:
+        logging.getLogger("cascadence").warning(
+            "No account in the follows (such as %r) is the user of an event, so they say nothing "
+            "of these events. If one side has ids and the other handles, give --column user=NAME.",
+            corpus.follow_edges.scan().head(1).collect()["follower"][0],
+        )
     return corpus
 
 
@@ -68,9 +75,28 @@ def as_corpus(data: Any) -> Corpus:
     return held if isinstance(held, Corpus) else read(data)
 
 
-def convert(data: Any, path: PathLike) -> int:
-    """Write a corpus's events in the format that the name asks for, and count the rows."""
-    return write_table(event_frames(as_corpus(data)), path)
+def convert(data: Any, path: PathLike, follows_to: PathLike | None = None) -> int:
+    """Write a corpus's events in the format that the name asks for, and count the rows.
+
+    An events table holds no follows. ``follows_to`` names a file for them.
+    """
+    corpus = as_corpus(data)
+    if follows_to:
+        check_output(path)
+        write_follows(corpus, follows_to)
+    return write_table(event_frames(corpus), path, event_metadata(corpus))
+
+
+def write_follows(corpus: Corpus, path: PathLike) -> int:
+    pieces = (piece.load(FOLLOWS) for piece in corpus.follow_edges.pieces)
+    return write_table(chain([FOLLOWS.to_frame()], pieces), path)
+
+
+def event_metadata(corpus: Corpus) -> dict[str, str]:
+    """What a Parquet file of the events must keep for forecasts to stay the same."""
+    if not corpus.collected:
+        return {}
+    return {COLLECTED_KEY: min(corpus.collected, corpus.cut or corpus.collected).isoformat()}
 
 
 def event_frames(corpus: Corpus) -> Iterator[pl.DataFrame]:

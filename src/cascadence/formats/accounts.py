@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -105,7 +106,14 @@ def _listed(name: str, rows: list[list[str]]) -> Rows:
         # Further down, a word such as "name" is an account, unless only a title stands above it.
         if len(rows[at]) == 1 and not re.search(r"\S\s\S|^#|^sep=|^```|:$", rows[at][0].strip()):
             break
-    body = [[cell] for cell in rows[start]] if filled == [start] else rows[start:]
+    body = rows[start:]
+    if filled == [start] or all(cell[:1] in "@" for row in body for cell in row):
+        body = [[cell] for row in body for cell in row]
+    elif [start] == filled[:1] and any(any(row[1:]) for row in body):
+        logging.getLogger("cascadence").warning(
+            "%s has several cells on a line and no header. Only the first is read as an account.",
+            name,
+        )
     cells = [row[column] if column < len(row) else "" for row in body]
     kept = [None if cell.lstrip().startswith(("#", "```", "sep=")) else cell for cell in cells]
     if " " in "".join(cells[:1]).strip() and cells[1:2] == [""] and start == 0:

@@ -21,7 +21,11 @@ from cascadence.formats.schema import FORMAT_KEY, FORMAT_VERSION
 from cascadence.formats.workbooks import write_workbook
 
 _TEXT = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".graphml", ".gexf", ".txt")
-_NEEDS = {".graphml": ("id", "parent"), ".gexf": ("id", "parent"), ".txt": casflow.COLUMNS}
+_NEEDS = {
+    ".graphml": ("id", "parent"),
+    ".gexf": ("id", "parent"),
+    ".txt": (*casflow.COLUMNS, "origin"),
+}
 _HELD_BYTES = 64_000_000
 
 
@@ -39,6 +43,12 @@ def _extension(path: PathLike) -> str:
 def check_output(path: PathLike) -> None:
     """Refuse a name whose format is unknown or that cannot be written, before any work is done."""
     _extension(path)
+    check_place(path)
+
+
+def check_picture(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in (".svg", ".png", ".pdf"):
+        raise OutputError(f"Cannot write {path}: a chart's name ends in .svg, .png or .pdf.")
     check_place(path)
 
 
@@ -69,7 +79,7 @@ def write_table(
     first = next(stream, pl.DataFrame())
     if lacking := [name for name in _NEEDS.get(extension, ()) if name not in first]:
         raise OutputError(
-            f"Cannot write {path}: a {extension} file holds trees, and this table has no "
+            f"Cannot write {path}: a {extension} file holds whole trees, and this table has no "
             f"{' or '.join(lacking)}. Write it as .csv or .parquet."
         )
     rows = 0

@@ -53,6 +53,8 @@ class Tally:
     """The first few places where each reason to skip was met."""
     collected: Counter[datetime] = field(default_factory=Counter)
     """Records of the files that say when they were collected, by that time."""
+    columns: set[tuple[str, str]] = field(default_factory=set)
+    """Each standard column that a user's table has under another title, with that title."""
 
     def skip(self, reason: str, places: list[str], count: int | None = None) -> None:
         self.skipped[reason] += len(places) if count is None else count
@@ -62,6 +64,7 @@ class Tally:
         self.formats += other.formats
         self.ignored += other.ignored
         self.collected += other.collected
+        self.columns |= other.columns
         for reason, count in other.skipped.items():
             self.skip(reason, other.places[reason], count)
         return self

@@ -9,6 +9,7 @@ from cascadence.formats.options import ReadOptions
 from cascadence.formats.schema import TIME
 
 _LOCAL = pl.Datetime("us")
+_TEXT = (pl.String, pl.Categorical, pl.Enum, pl.Binary)
 _RANGE = (datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC))
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-][01]\d:?[0-5]\d)?", re.ASCII
@@ -20,7 +21,7 @@ _CLOCK = (
     r"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<utc>z|utc|gmt)?"
     r"\s*(?:(?<sign>[+-])(?<hours>\d{1,2}?):?(?<minutes>\d\d)?\b)?"
 )
-_FILLER = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\bat\b|\(.*\)|[,·]"
+_FILLER = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\bat\b|\([^a-z]*\)|[()]|[,·]"
 _DATES = (
     r"^(?<year>\d{4})[-/.年] ?(?<month>\d\d?)[-/.月] ?(?<day>\d\d?)[日.]?$",
     r"^(?<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]*(?<month>[a-z]{3})[a-z.]*[- /]*(?<year>\d\d|\d{4})$",
@@ -58,7 +59,7 @@ class TimeReader:
             return values.cast(TIME) if zoned else self._placed(values.cast(_LOCAL))
         if values.dtype.is_numeric():
             times = self._numbers(values)
-        elif values.dtype.is_nested() or values.null_count() == len(values):
+        elif not isinstance(values.dtype, _TEXT) or values.null_count() == len(values):
             return pl.repeat(None, len(values), dtype=TIME, eager=True)
         else:
             times = self._texts(values.cast(pl.String))
@@ -84,9 +85,9 @@ class TimeReader:
         micros = pl.when(number >= 1e17).then(nanos).when(number >= 0)
         whole = (number * scale).round().cast(pl.Int64, strict=False)
         times = frame.select(micros.then(whole).cast(TIME)).to_series()
-        if frame.select(
-            (number.is_between(2e7, 2.1e7) | number.is_between(2e13, 2.1e13)).all()
-        ).item():
+        # Digits such as 20240301, with or without minutes and seconds.
+        spelled = pl.any_horizontal(number.is_between(2 * n, 2.1 * n) for n in (1e7, 1e11, 1e13))
+        if frame.select(spelled.all()).item():
             digits = values.cast(pl.Int64).cast(pl.String).str.pad_end(14, "0")
             local = digits.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
             return times if local.null_count() > times.null_count() else self._placed(local)
@@ -136,6 +137,9 @@ class TimeReader:
     def _spelled(self, texts: pl.Series) -> pl.Series:
         compact = r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)"
         texts = texts.str.replace(compact, "$1-$2-$3 $4:$5:$6")
+        # A zone in brackets only repeats an offset before it, or else it is the zone.
+        texts = texts.str.replace(r"([+-]\d\d:?\d\d|\dz|utc|gmt)\s*\(.*\)", "$1")
+        texts = texts.str.replace(r"\(((?:utc|gmt)[^)]*)\)", "$1")
         clock = texts.str.extract_groups(_CLOCK).struct.unnest()
         dates = self._dates(texts.str.replace(_CLOCK, " "))
 

@@ -11,6 +11,7 @@ from cascadence.base.compiled import Floats, Integers
 from cascadence.base.display import Summarised, Summary, spell
 from cascadence.base.errors import InsufficientDataError, require_at_least
 from cascadence.base.hashing import stable_hash
+from cascadence.base.units import counted
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.corpus import IS_ORIGINAL
 from cascadence.trees.intervals import interval
@@ -34,9 +35,13 @@ class Comparison(Summarised):
     """``group``, ``measure``, ``cascades``; the group's ``mean``; its ``difference`` from the other
     groups' mean; and ``matched_difference``, from others of the same size. Each has an interval."""
     sampled: bool
+    unlabelled: int
+    """Cascades left out, since their originals have no value in the column."""
 
     def summary(self) -> Summary:
         sentences = [self._verdict(row) for row in self._headline_rows()]
+        if self.unlabelled:
+            sentences.append(f"Left out, with no {self.by}: {counted(self.unlabelled, 'cascade')}.")
         if self.sampled:
             sentences.append(f"This rests on a sample of about {_MOST_CASCADES:,} cascades.")
         return Summary(sentences, {"": self.table}, {"by": self.by, "groups": self.table})
@@ -112,7 +117,8 @@ def compare(trees: Any, by: str, draws: int = DEFAULT_DRAWS) -> Comparison:
     )
     # One cascade says nothing of its group's spread.
     ends = pl.when(pl.col("cascades") > 1).then(pl.col("^.*_(low|high)$"))
-    return Comparison(by, table.with_columns(ends), bool((shares < 1).any()))
+    unlabelled = trees.corpus.census.cascades - int(counts["len"].sum())
+    return Comparison(by, table.with_columns(ends), bool((shares < 1).any()), unlabelled)
 
 
 def _measure(
@@ -149,4 +155,5 @@ def _contrasts(
         difference = mean - other_sums.sum(axis=2) / other_held.sum(axis=1)
         gaps = np.where(shared, sums - held * other_sums / other_held, 0)
         matched = gaps.sum(axis=2) / (held * shared).sum(axis=1)
-    return np.array([mean.T.ravel(), difference.T.ravel(), matched.T.ravel()])
+    # Rounding leaves traces on either side of zero.
+    return np.asarray(np.round([mean.T.ravel(), difference.T.ravel(), matched.T.ravel()], 10) + 0.0)

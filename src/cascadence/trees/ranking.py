@@ -95,8 +95,8 @@ def describe_leaders(leaders: pl.DataFrame, top: int) -> list[str]:
     ]
     if "p_top" in first:
         sentences.append(
-            f"p_top is the chance of being among the first {top} under this model; the ranks "
-            "run from the best to the worst over the plausible models."
+            f"p_top is the chance, under this model, of passing anything on and being among the "
+            f"first {top}; the ranks run from the best to the worst over the plausible models."
         )
     return sentences
 

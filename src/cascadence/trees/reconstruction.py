@@ -61,19 +61,23 @@ class Trees(Summarised):
     @property
     def rests_on(self) -> str:
         """The same, as a sentence."""
-        census = self.corpus.census
+        census, by_text = self.corpus.census, self.corpus.provenance.chained_by_text > 0
         if not census.reshares:
-            return "The data holds no reshares, so there are no links."
+            unnamed = " If a column names the reshared post, give it with --column root=NAME."
+            return "The data holds no reshares, so there are no links." + unnamed * by_text
         if not census.unlinked:
             return f"All {counted(census.reshares, 'link')} are recorded in the data."
         start = "The links rest"
-        if census.recorded:
+        if census.recorded >= census.reshares:
+            start = "The data records every reshare's parent. The links of missing parents rest"
+        elif census.recorded:
             known = f"{census.recorded:,} of {counted(census.reshares, 'reshare')}"
             start = f"The data records the parent of {known}. The other links rest"
         words = {"timing": "timing", "followers": "follower counts", "follows": "follow edges"}
         used = [word for name, word in words.items() if name in self.evidence]
         using = f" It uses {listed(used)}." if "timing" in used else ""
-        return f"{start} on {self.model.describe()}.{using}"
+        guessed = " Reshares that name no original are grouped by their text." * by_text
+        return f"{start} on {self.model.describe()}.{using}{guessed}"
 
     def summary(self) -> Summary:
         return Summary([self.rests_on], facts={"parents": self.model.name})
@@ -183,7 +187,7 @@ def require_follows(corpus: Corpus, rules: Sequence[object]) -> None:
     if rules and not corpus.has_follows:
         raise InsufficientDataError(
             f"--parents {rules[0]} chooses among followed accounts, and the data has no follow "
-            "edges. Give them with --follows FILE, or use the default model."
+            "edges of its accounts. Give them with --follows FILE, or use the default model."
         )
 
 

@@ -22,6 +22,13 @@ from cascadence.formats.tables.rows import Rows
 HEADER_WITHIN = 40
 _SEPARATORS = ",\t;| "
 _LINES_IN_A_CELL = 1000
+UNNAMED = re.compile(r"(column_|f|V|_c)?\d?")
+"""What libraries call a column that has no name."""
+
+
+def is_numbered(header: Sequence[str]) -> bool:
+    """Whether this is the header of a table without names, written with its row numbers."""
+    return tuple(header[:3]) in (("", "0", "1"), ("", "V1", "V2"))
 
 
 def find_header(rows: Sequence[Sequence[str]], chosen: Mapping[str, str]) -> tuple[int, bool]:
@@ -32,6 +39,8 @@ def find_header(rows: Sequence[Sequence[str]], chosen: Mapping[str, str]) -> tup
     widths = [0 if row and row[0].startswith(("#", "%")) else sum(map(bool, row)) for row in rows]
     usual = mode(list(filter(None, widths[::-1])) or [0])
     start = next((at for at, width in enumerate(widths) if width >= min(usual, 2) and width), 0)
+    if rows and is_numbered(rows[start]):
+        return start, True
     below = [row for row in rows[start + 1 :] if any(row)]
     if not below or _has_digits(rows[start]) or not all(map(_has_digits, below)):
         return start, False
@@ -110,7 +119,7 @@ def read_delimited(opened: Opened, size: int, chosen: Mapping[str, str]) -> Iter
                 frame = pl.read_csv(
                     ruler + data, has_header=False, separator=dialect.separator, infer_schema=False
                 )
-        if frame is None:
+        if frame is None or _swallowed_rows(frame, data, dialect):
             rows, count = _read_carefully(opened, data, dialect, line)
         else:
             frame, count = frame.slice(1), data.count(b"\n")
@@ -138,6 +147,13 @@ def _is_cut_off(data: bytes, dialect: _Dialect) -> bool:
     last = data[data.rfind(b"\n") + 1 :]
     whole = last.count(dialect.separator.encode()) + 1 == len(dialect.header) and b'"' not in last
     return bool(last) and not whole
+
+
+def _swallowed_rows(frame: pl.DataFrame, data: bytes, dialect: _Dialect) -> bool:
+    """Whether stray quotation marks in a tab-separated file may have joined its rows."""
+    if dialect.separator != "\t" or b'"' not in data:
+        return False
+    return any(column.str.contains(r"\n.*\t|\t.*\n").any() for column in frame)
 
 
 def _line_of(name: str, frame: pl.DataFrame, first: int, row: int) -> str:
@@ -180,6 +196,8 @@ def _read_carefully(opened: Opened, data: bytes, dialect: _Dialect, first: int) 
         fault = ""
         try:
             row = next(reader)
+            if at - start > 1 and all(line.count("\t") == width - 1 for line in lines[start:at]):
+                raise csv.Error
         except csv.Error:
             # Quotation marks that enclose nothing are text, as in most tab-separated files.
             row = lines[start].rstrip("\r\n").split(dialect.separator)

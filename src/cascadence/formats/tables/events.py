@@ -23,6 +23,9 @@ from cascadence.formats.tables.values import (
 from cascadence.formats.times import TimeReader
 
 _LINKS = ("id", "root", "parent", "quoted")
+# Columns that may help to read others, and are carried along as they are.
+_HINTS = ("url", "date", "hour", "zone")
+_CLOCK = r"^(?:1899-12-3\d )?(\d\d?:\d\d\S*(?: ?[aApP][mM])?)$"
 UNDATED = "no time that can be read; write times like 2024-03-01T18:30:00Z"
 _UNKNOWN_KIND = "a kind other than post, repost or quote; mend or rename the column"
 _INTERNAL = ("_position", "_parent", "_seconds", "_range", "via_name")
@@ -73,7 +76,7 @@ class EventTable:
         columns = {"time": self._read_time(cells)}
         columns |= self._read_links(rows, cells)
         for ours in cells:
-            if ours not in columns and ours not in ("url", "date", "kind"):
+            if ours not in columns and ours not in (*_HINTS, "kind"):
                 columns[ours] = self._read_column(rows, ours, cells)
         if "kind" in cells:
             kinds, words = read_kinds(cells["kind"])
@@ -92,6 +95,9 @@ class EventTable:
             events, carried = events.filter(kept), [column.filter(kept) for column in carried]
         name = rows.container if self._layout is PLAIN else self._layout.name
         tally.formats[name] += events.height
+        if self._layout is PLAIN:
+            titles = ((ours, self._title(rows, ours)) for ours in cells if ours in EVENTS)
+            tally.columns |= {(ours, title) for ours, title in titles if title != ours}
         events, extra, edits = unfold(events, self._options.fold_quotes)
         events = _settled(events).with_columns(carried)
         events = pl.concat([events, *extra], how="diagonal")
@@ -104,14 +110,21 @@ class EventTable:
         return Batch(events, edits=edits, tally=tally)
 
     def _read_time(self, cells: dict[str, pl.Series]) -> pl.Series:
-        times = cells["time"]
-        if "date" in cells and self._places["date"] != self._places["time"]:
+        """From one column, or from a date, a time of day and perhaps an offset."""
+        apart = self._places.get("date") != self._places["time"]
+        clock = cells["time"] if apart else cells.get("hour")
+        if (
+            "date" in cells
+            and clock is not None
+            and as_text(clock.drop_nulls().head(10)).str.contains(_CLOCK).any()
+        ):
             # A workbook gives a bare time of day the date of its day zero.
-            clock = r"^(?:1899-12-3\d )?(\d\d?:\d\d\S*(?: ?[aApP][mM])?)$"
-            if as_text(times.drop_nulls().head(10)).str.contains(clock).any():
-                days = as_text(cells["date"]).str.strip_suffix(" 00:00:00")
-                times = cells["time"] = days + " " + as_text(times).str.replace(clock, "$1")
-        return self._times.read(times)
+            days = as_text(cells["date"]).str.strip_suffix(" 00:00:00")
+            cells["time"] = days + " " + as_text(clock).str.replace(_CLOCK, "$1")
+            if "zone" in cells:
+                offset = as_text(cells["zone"]).str.extract(r"^([+-]\d\d:?\d\d)$")
+                cells["time"] += offset.fill_null("")
+        return self._times.read(cells["time"])
 
     def _read_links(self, rows: Rows, cells: dict[str, pl.Series]) -> dict[str, pl.Series]:
         # Text columns are judged together, so that one id is treated alike wherever it stands.
@@ -210,7 +223,7 @@ class EventTable:
         return ~dropped
 
     def _carried(self, rows: Rows, cells: dict[str, pl.Series]) -> list[pl.Series]:
-        used = {self._places[ours] for ours in cells if ours not in ("url", "date", "is_repost")}
+        used = {self._places[ours] for ours in cells if ours not in (*_HINTS, "is_repost")}
         names = {*EVENTS, *_INTERNAL}
         carried = []
         for at, title in enumerate(rows.header):
@@ -252,7 +265,7 @@ def _settled(events: pl.DataFrame) -> pl.DataFrame:
     """Make `root` say what the table means by an empty cell."""
     if "word" in events:
         # A reply names the post that it answers, but does not reshare it.
-        reply = pl.col("word").is_in(["reply", "replied_to"]).fill_null(False)
+        reply = pl.col("word").is_in(["reply", "replied_to", "comment"]).fill_null(False)
         links = [name for name in ("root", "parent") if name in events]
         events = events.with_columns(pl.when(~reply).then(name).alias(name) for name in links)
     if "root" in events:

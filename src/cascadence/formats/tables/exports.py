@@ -6,18 +6,22 @@ from cascadence.formats.schema import EVENTS, KIND, ORIGIN
 
 _ID, _ROOT = pl.col("id"), pl.col("root")
 _EMBEDDED = pl.lit("embedded", ORIGIN)
+_FLAGGED = pl.col("is_repost").str.to_lowercase().is_in(["yes", "true", "1"]).fill_null(False)
 
 
 def unfold(
     rows: pl.DataFrame, with_quoted: bool
 ) -> tuple[pl.DataFrame, list[pl.DataFrame], pl.DataFrame | None]:
     """The rows' own events, further events found in them, and later versions of edited posts."""
-    extra = []
+    extra, has_kinds = [], "kind" in rows
     if "references" in rows and "root" not in rows:
         rows = rows.with_columns(root=_referenced("retweeted"), quoted=_referenced("quoted"))
     if "is_repost" in rows and "root" not in rows:
         rows = _with_marked_reposts(rows)
-    elif "original_user" in rows and "root" in rows:
+    elif "is_repost" in rows and "kind" not in rows:
+        unlinked = _FLAGGED & _ROOT.is_null()
+        rows = rows.with_columns(kind=pl.when(unlinked).then(pl.lit("repost", KIND)))
+    if "original_user" in rows and "root" in rows:
         rows, originals = _with_originals(rows)
         extra.append(originals)
     if with_quoted and "quoted_user" in rows and "quoted" in rows:
@@ -30,7 +34,7 @@ def unfold(
         rows = rows.with_columns(
             origin=pl.when(pl.col("reposter_user").is_not_null()).then(_EMBEDDED)
         )
-    elif "root" in rows and "quoted" in rows and "origin" not in rows and "kind" not in rows:
+    elif "root" in rows and "quoted" in rows and "origin" not in rows and not has_kinds:
         # A retweet of a quote repeats the quote's columns.
         rows = rows.with_columns(quoted=pl.when(_ROOT.fill_null(_ID) == _ID).then("quoted"))
     edits = None
@@ -41,9 +45,9 @@ def unfold(
 
 
 def _referenced(relation: str) -> pl.Expr:
-    """Early twarc-csv kept the references as JSON, and pandas writes them as Python would."""
+    """Early twarc-csv kept the references as JSON, and pandas writes them as Python prints them."""
     references = pl.col("references").str.replace_all("""["' ]""", "")
-    patterns = (rf"type:{relation},id:(\d+)", rf"\{{id:(\d+),type:{relation}")
+    patterns = (rf"type:{relation},id:(\d+)", rf"(?:\{{id:|Tweetid=)(\d+),?type.{relation}")
     return pl.coalesce(references.str.extract(pattern) for pattern in patterns)
 
 
@@ -78,12 +82,11 @@ def _with_originals(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def _with_marked_reposts(rows: pl.DataFrame) -> pl.DataFrame:
     """With no id of the retweeted post, the text must carry the marker by which it is chained."""
-    repost = pl.col("is_repost").str.to_lowercase().is_in(["yes", "true", "1"]).fill_null(False)
-    rows = rows.with_columns(kind=pl.when(repost).then(pl.lit("repost", KIND)))
+    rows = rows.with_columns(kind=pl.when(_FLAGGED).then(pl.lit("repost", KIND)))
     if "reshares" in rows:
-        rows = rows.with_columns(reshares=pl.when(~repost).then("reshares"))
+        rows = rows.with_columns(reshares=pl.when(~_FLAGGED).then("reshares"))
     if "original_name" in rows and "text" in rows:
-        unmarked = repost & ~pl.col("text").str.starts_with("RT @")
+        unmarked = _FLAGGED & ~pl.col("text").str.starts_with("RT @")
         marked = pl.when(unmarked).then(pl.format("RT @{}: {}", "original_name", "text"))
         rows = rows.with_columns(text=pl.coalesce(marked, "text"))
     return rows

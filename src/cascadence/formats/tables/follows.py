@@ -19,6 +19,9 @@ class FollowTable:
 
     def read(self, rows: Rows) -> Batch:
         cells = {ours: rows.frame.to_series(at) for ours, at in self._places.items()}
+        if "since" in cells and not rows.header[self._places["since"]]:
+            # NetworkX ends each line of an edge list with the edge's attributes.
+            cells["since"] = as_text(cells["since"]).str.replace(r"^\{.*", "")
         columns = {"since": self._times.read(cells["since"])} if "since" in cells else {}
         for ours in ("followee", "follower"):
             ids, lost = read_ids(cells[ours], rows.typed, rows.container == "CSV")
@@ -44,5 +47,15 @@ class FollowTable:
             dropped |= undated
         if dropped.any():
             follows = follows.filter(~dropped)
+        follows = _one_on_each_row(follows)
         tally.formats[f"{rows.container} of follows"] += follows.height
         return Batch(follows=follows, tally=tally)
+
+
+def _one_on_each_row(follows: pl.DataFrame) -> pl.DataFrame:
+    """A cell may list all that an account follows, or all its followers, as in ["ann", "bo"]."""
+    for name in ("follower", "followee"):
+        if follows[name].head(1).str.contains(r"^\[.*\]$").any():
+            listed = pl.col(name).str.extract_all(r"""[^\s,\[\]'"]+""")
+            follows = follows.with_columns(listed).explode(name).drop_nulls(name)
+    return follows

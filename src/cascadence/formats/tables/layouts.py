@@ -39,6 +39,8 @@ _COMMON: Spellings = {
     "retweets_count retweets reposts shares",
     "url": "status_url tweet_url url link permalink",
     "date": "date",
+    "hour": "hour time_of_day clock",
+    "zone": "timezone utc_offset",
     "is_repost": "is_retweet is_repost",
 }
 
@@ -170,6 +172,32 @@ LAYOUTS = (
         r"user_|to_|media_|card_|quoted_|repost_|mentioned_|replies_|hidden_|.id$|original_text",
     ),
     Layout(
+        "snscrape",
+        "_type user.username user.followersCount",
+        {
+            "user": "user.id",
+            "name": "user.username",
+            "text": "rawContent content",
+            "root": "retweetedTweet.id retweetedTweet",
+            "quoted": "quotedTweet.id",
+            "followers": "user.followersCount",
+            "friends": "user.friendsCount",
+            "posts": "user.statusesCount",
+            "original_user": "retweetedTweet.user.id",
+            "original_name": "retweetedTweet.user.username",
+            "original_time": "retweetedTweet.date",
+            "original_followers": "retweetedTweet.user.followersCount",
+        },
+        r".*\.|_type|retweetedTweet|quotedTweet|renderedContent|inReplyTo",
+        _ENTITIES,
+    ),
+    Layout(
+        "twint",
+        "conversation_id created_at date time timezone",
+        # Its `created_at` names the zone by an abbreviation, and its `name` is not the handle.
+        {"time": "time", "name": "username"},
+    ),
+    Layout(
         "TAGS",
         "id_str from_user created_at",
         # Its `time` is in the sheet's own zone, whatever it claims.
@@ -191,13 +219,21 @@ LAYOUTS = (
 )
 PLAIN = Layout("table", "")
 
-_FOLLOWER = "follower follower_id follower_did follower_user_id follower_name"
-_FOLLOWEE = "followee followee_id followee_did followed followed_id following following_id follows"
-_FOLLOWEE += " friend friend_id leader"
+
+def _ends(stems: str) -> str:
+    """The names of a column of accounts that begin with one of these words."""
+    endings = ("", "id", "did", "uid", "userid", "user", "account")
+    handles = ("name", "username", "screenname", "handle")
+    return " ".join(stem + ending for ending in endings + handles for stem in stems.split())
+
+
+_FOLLOWER = _ends("follower")
+_FOLLOWEE = _ends("followee followed following follows friend leader")
 _ACCOUNT = "user user_id account account_id id did screen_name username handle name author uid"
 _FOLLOW_PAIRS = (
     (_FOLLOWER, f"{_FOLLOWEE} {_ACCOUNT} target"),
     (f"{_ACCOUNT} source", _FOLLOWEE),
+    (_ends("following"), _ends("followed")),
     (
         "source source_id src from from_id from_user who",
         "target target_id dst to to_id to_user whom",
@@ -278,6 +314,11 @@ class Header:
             )
         return places[0] if places else None
 
+    def other_ids(self) -> list[int]:
+        """The columns that might hold the id, if the user has not chosen one."""
+        names = [] if "id" in self._chosen else _keys(_COMMON["id"])
+        return [at for name in names for at in self._places.get(name, [])]
+
     def events(self) -> tuple[Layout, dict[str, int]]:
         """The layout, and the place of each column that it has a use for."""
         layout = next((one for one in LAYOUTS if self.has(one.signature)), PLAIN)
@@ -296,7 +337,7 @@ class Header:
 
     def follows(self, loosely: bool) -> dict[str, int]:
         """Empty unless both ends are found. Source and target count only ``loosely``."""
-        for followers, followees in _FOLLOW_PAIRS if loosely else _FOLLOW_PAIRS[:2]:
+        for followers, followees in _FOLLOW_PAIRS if loosely else _FOLLOW_PAIRS[:-1]:
             follower = self.find("follower", followers)
             followee = self.find("followee", followees, [] if follower is None else [follower])
             # In a table of profiles, `following` is a count.

@@ -1,7 +1,6 @@
 """Deciding what each table holds, and reading its pieces in batches of a useful size."""
 
 import logging
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,10 +9,12 @@ from cascadence.base.units import counted
 from cascadence.formats.faults import UnrecognisedError, UnrelatedError, shown
 from cascadence.formats.options import ReadOptions
 from cascadence.formats.schema import FOLLOWS, Batch
+from cascadence.formats.tables.delimited import UNNAMED, is_numbered
 from cascadence.formats.tables.events import EventTable
 from cascadence.formats.tables.follows import FollowTable
 from cascadence.formats.tables.layouts import Header
 from cascadence.formats.tables.rows import Rows, joined
+from cascadence.formats.tables.values import read_ids
 from cascadence.formats.times import DateOrderError
 
 # How many batches may wait for a date that shows the order of day and month.
@@ -53,9 +54,9 @@ class TableReader:
             if not final:
                 return
             raise InputError(
-                f"{rows.place(error.row)}: the date {shown(error.value)} is ambiguous, and the "
-                "other dates do not settle whether the day or the month comes first. Give "
-                "--date-order dmy or --date-order mdy."
+                f"{rows.place(error.row)}: the date {shown(error.value)} is ambiguous, or the "
+                "dates disagree on whether the day or the month comes first. Give --date-order dmy "
+                "or --date-order mdy; convert files that differ in this one by one."
             ) from None
         self._held, self._size = [], 0
         yield batch
@@ -77,12 +78,12 @@ class TableReader:
                 _LOG.warning(
                     "%s has no column of accounts; name it with --column user=NAME.", rows.name
                 )
+            places["id"] = _linked_id(rows, places, header.other_ids())
             return EventTable(layout, places, self._options)
-        unnamed = all(re.fullmatch(r"(column_|f|V|_c)?\d?", name) for name in rows.header)
-        if expected and unnamed and len(rows.header) in (2, 3):
-            return FollowTable(
-                dict(zip(FOLLOWS, range(len(rows.header)), strict=False)), self._options
-            )
+        # pandas and R write row numbers first, under an empty name.
+        columns = range(is_numbered(rows.header), len(rows.header))
+        if expected and all(map(UNNAMED.fullmatch, rows.header)) and len(columns) in (2, 3):
+            return FollowTable(dict(zip(FOLLOWS, columns, strict=False)), self._options)
         needed = ("follower", "followee") if self._for_follows else ("id", "time")
         lacking = [ours for ours in needed if ours not in places]
         example = " ".join(f"--column {ours}=NAME" for ours in lacking)
@@ -97,6 +98,22 @@ class TableReader:
             f"{rows.name} is a table with no column {' or '.join(map(repr, given or lacking))}. "
             f"Its columns are {named}. Say which to use, with {example}."
         )
+
+
+def _linked_id(rows: Rows, places: dict[str, int], others: list[int]) -> int:
+    """The column of ids that the links name. Beside `tweet_id`, an `id` may only number rows."""
+    link = places.get("root", places.get("parent"))
+    if link is None or not set(others) - {places["id"]}:
+        return places["id"]
+    targets, *candidates = (
+        read_ids(rows.frame.to_series(at), rows.typed, True)[0]
+        for at in (link, places["id"], *others)
+    )
+    for at, ids in zip((places["id"], *others), candidates, strict=True):
+        distinct = at == places["id"] or (at != link and ids.n_unique() > 0.9 * len(ids))
+        if distinct and (targets.is_in(ids.implode()) & (targets != ids)).any():
+            return at
+    return places["id"]
 
 
 def _shape(rows: Rows) -> tuple[object, ...]:

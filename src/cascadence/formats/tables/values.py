@@ -25,7 +25,7 @@ _MULTIPLIERS = {"k": 1e3, "m": 1e6, "万": 1e4, "亿": 1e8}
 
 
 def as_text(cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_nested():
+    if cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Object):
         return pl.Series(
             cells.name, [None if v is None else str(v) for v in cells.to_list()], pl.String
         )
