@@ -74,7 +74,7 @@ def test_nothing_from_until_on_is_seen(scene, tmp_path):
     file, until = scene[0], START + timedelta(minutes=105)
     lines = [line for line in file.open() if json.loads(line)["time_us"] < until.timestamp() * 1e6]
     (tmp_path / "cut").write_text("".join(lines))
-    expected = cc.watch(tmp_path / "cut").risers
+    expected = cc.watch(tmp_path / "cut", until=until).risers
     assert cc.watch(file, until=until).risers.equals(expected)
     assert cc.watch(file, duration="105m").risers.equals(expected)
 
@@ -196,3 +196,17 @@ def test_a_terminal_shows_the_live_table(scene, run, monkeypatch):
     assert "recent  observed  predicted" in outcome.err
     assert "A #flood\\x1b[2J" in outcome.out
     assert "\x1b[2J" not in outcome.out + outcome.err
+
+
+def test_a_thin_stream_still_gets_its_alert_in_time(tmp_path):
+    slow = [post("slow", minute) for minute in range(0, 80_000, 2000)]
+    trickles = [
+        r
+        for at, each in enumerate(slow)
+        for r in reposts(each, 20, at * 2000 + 9, at * 2000 + 1900)
+    ]
+    fast = post("fast", 90_000)
+    events = commits(*slow, *trickles, fast, *reposts(fast, 400, 90_001, 90_060))
+    (alert,) = cc.watch(write_stream(tmp_path / "thin", events), alert=300).alerts
+    assert alert["root"] == fast.uri
+    assert alert["observed"] < 100

@@ -91,3 +91,22 @@ def test_an_empty_period(model):
     for given in (None, model):
         with pytest.raises(InsufficientDataError, match="--since"):
             cc.forecast.predict(cascade(STEADY), given, since="2030-01-01")
+
+
+def test_dates_without_a_time_of_day_give_no_forecast():
+    events = cascade(range(60, 3 * DAY, HOUR)).with_columns(pl.col("time").dt.truncate("1d"))
+    for forecast in (cc.forecast.predict, cc.watch):
+        with pytest.raises(InsufficientDataError, match="same time of day"):
+            forecast(events)
+    assert "times of day" in str(cc.inspect(events))
+
+
+def test_a_post_of_unknown_age_is_pointed_out(caplog):
+    cc.forecast.predict(cascade(STEADY).filter(pl.col("id") != pl.col("root")))
+    assert "time of posting is unknown for 1 cascade" in caplog.text
+
+
+def test_a_replayed_table_ends_where_a_forecast_does():
+    events, until = cascade(STEADY), at(5 * HOUR)
+    watched, forecast = cc.watch(events, until=until), cc.forecast.predict(events, until=until)
+    assert watched.risers["predicted"].item() == pytest.approx(forecast["predicted"].item())

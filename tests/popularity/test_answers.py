@@ -194,3 +194,17 @@ def test_the_twitter_stream(shared):
     assert scores[[0, 1, 2, 6]] == pytest.approx(np.array(independent), abs=0.04)
     assert (scores[-1] >= [0.68, 0.76, 0.47]).all()
     assert done.binary["calibration_error"][-1] < 0.03
+
+
+@pytest.mark.parametrize(("held", "totals"), [(0.1, True), (0.2, True), (0.9, False)])
+def test_totals_are_the_label_where_rows_miss_most_reshared_posts(held, totals):
+    events = planted(300)
+    retweets = events.filter(pl.col("id") != pl.col("root")).sample(fraction=held, seed=0)
+    posts = with_totals(events).with_columns(root="id")
+    assert cc.popularity.fit(pl.concat([posts, retweets], how="diagonal")).target.totals == totals
+
+
+def test_sides_of_equal_weight_are_not_ranked():
+    assert (
+        "neither clearly adds more" in cc.popularity.compare(planted(3000, by_account=2.1)).verdict
+    )

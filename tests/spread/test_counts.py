@@ -205,3 +205,12 @@ def test_negative_binomials_equal_scipy_s(dispersion):
 
     best = max(map(likelihood, np.geomspace(1e-4, 1e3, 200)))
     assert likelihood(fit_dispersion(counts, means)) > best - 0.1
+
+
+def test_one_cascade_says_little_of_other_originals(caplog):
+    events = planted(300)
+    model = cc.rate.fit(events.filter(pl.col("root") == pl.col("root").mode().min()))
+    assert "audience" not in model.coefficients["term"]
+    posts = with_predictions(events, model).filter(ORIGINAL)
+    assert "Every original gets their average" in caplog.text
+    assert (posts["expected_low"] < posts["expected"] / 4).all()

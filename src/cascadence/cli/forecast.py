@@ -76,13 +76,13 @@ def predict(
 ) -> None:
     """Each cascade's reshares at the horizon, with an 80% interval. Needs no model."""
     from cascadence.forecast.prediction import Forecaster
-    from cascadence.formats.outputs import check_output, check_place, write_table
+    from cascadence.formats.outputs import check_output, check_picture, write_table
 
     output.check()
     if curves:
         check_output(curves)
     if chart:
-        check_place(chart)
+        check_picture(chart)
     forecaster = Forecaster.of(
         source.read_all(),
         model,

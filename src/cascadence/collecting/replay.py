@@ -6,9 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
+from cascadence.base.errors import InputError, SettingError
 from cascadence.base.files import PathLike
 from cascadence.collecting.feed import Change, Feed, Item
+from cascadence.collecting.filters import Filter
+from cascadence.corpus.corpus import Corpus
 from cascadence.corpus.reading import read
+from cascadence.forecast.observation import require_clock
 from cascadence.formats.json_text import has_a_record_a_line
 from cascadence.formats.opening import Opened, list_files, open_file, reading_errors
 
@@ -22,7 +26,9 @@ def recorded(files: Sequence[Path], feed: Feed) -> Iterator[Item]:
             yield from _messages(opened, feed)
 
 
-def replayed(inputs: Sequence[PathLike], feed: Feed, memory: str | None) -> Iterator[Item]:
+def replayed(
+    inputs: Sequence[PathLike], feed: Feed, wanted: Filter, memory: str | None
+) -> Iterator[Item]:
     """Jetstream's messages as they were recorded; or, failing any, other posts in time order."""
     files = [path for source in inputs for path, _ in list_files(source)]
     others, played = [], False
@@ -34,7 +40,7 @@ def replayed(inputs: Sequence[PathLike], feed: Feed, memory: str | None) -> Iter
             elif opened.head.strip():
                 others.append(opened.name)
     if not played:
-        yield from _posts(inputs, memory)
+        yield from posts_of(_read(inputs, memory), wanted)
     elif others:
         names = ", ".join(others[:3])
         logging.getLogger("cascadence").warning("Left out, as not from Jetstream: %s.", names)
@@ -54,9 +60,23 @@ def _messages(opened: Opened, feed: Feed) -> Iterator[Item]:
     feed.broken += len(opened.cut_short)
 
 
-def _posts(inputs: Sequence[PathLike], memory: str | None) -> Iterator[Item]:
-    corpus = read(inputs, memory=memory)
+def _read(inputs: Sequence[PathLike], memory: str | None) -> Corpus:
+    try:
+        return read(inputs, memory=memory)
+    except InputError as error:
+        remedy = "`watch` has no options for reading: give them to `convert`, and replay its file."
+        raise InputError(f"{error} {remedy}") if " --" in str(error) else error from None
+
+
+def posts_of(corpus: Corpus, wanted: Filter) -> Iterator[Item]:
+    """A corpus's events in time order."""
+    require_clock(corpus)
     text = ["text"] * corpus.has("text")
+    if wanted.words and not text:
+        raise SettingError("--word chooses by text, and this input has none.")
+    addressed = corpus.scan().select(pl.col("root").str.starts_with("at://").any())
+    if wanted.authors and not addressed.collect().item():
+        raise SettingError("--account chooses among Bluesky posts, and this input has none.")
     for events in corpus.in_time_order(text):
         rows = events.select("id", pl.col("time").dt.epoch("us") / 1e6, "root", *text)
         for row in rows.iter_rows():

@@ -24,7 +24,7 @@ class Watched(Summarised):
     risers: pl.DataFrame
     """The cascades in memory that have a repost, the fastest first."""
     time: datetime | None
-    """Of the latest event."""
+    """Of the latest event, or the given end of a replay."""
     events: int
     duplicates: int
     broken: int
@@ -119,6 +119,11 @@ class Session:
         self.gaps.append(gap)
         if self._recording:
             self._recording.note(gap)
+
+    def end_at(self, time: float) -> None:
+        """Take the time from the last event up to this one as silence."""
+        self.rest()
+        self._now = max(self._now, time)
 
     def rest(self) -> None:
         """Do now what was waiting for more events."""

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import Any
 
 from cascadence.base.display import SHOWN_ROWS
 from cascadence.base.errors import InputError, SettingError, require_at_least
@@ -19,13 +20,14 @@ from cascadence.collecting.client import Client
 from cascadence.collecting.feed import Item
 from cascadence.collecting.filters import Filter
 from cascadence.collecting.recording import Gap, Recording, recorded_gaps
-from cascadence.collecting.replay import recorded, replayed
+from cascadence.collecting.replay import posts_of, recorded, replayed
 from cascadence.collecting.result import Ledger
 from cascadence.collecting.risers import Forecaster
 from cascadence.collecting.services import Services
 from cascadence.collecting.session import Session, Watched
 from cascadence.collecting.stream import Stream
 from cascadence.collecting.tracker import Tracker
+from cascadence.corpus.reading import as_corpus
 from cascadence.forecast import ForecastModel
 from cascadence.forecast.prediction import choose_horizon
 
@@ -34,7 +36,7 @@ _TICK_SECONDS = 1.0
 
 
 def watch(
-    replay: PathLike | Sequence[PathLike] | None = None,
+    replay: Any = None,
     *,
     record: PathLike | None = None,
     words: str | Sequence[str] = (),
@@ -56,7 +58,7 @@ def watch(
     A cascade whose original was never seen is counted from when the watch began.
 
     Args:
-        replay: Files, folders or globs to play, in place of the live stream.
+        replay: Files, folders, globs, a table or a corpus to play, in place of the live stream.
         record: A folder in which to keep the events that pass the filters. If it holds a
             recording, the stream resumes from that recording's end.
         words: Only posts with one of these words or phrases, in any case.
@@ -92,7 +94,7 @@ def watch(
         if inputs is None:
             items = _live(session, services, recording, start, end, length)
         else:
-            items = _played(session, inputs, memory, start or -math.inf, end, length)
+            items = _played(session, inputs, wanted, memory, start or -math.inf, end, length)
         next_tick = time.monotonic() + _TICK_SECONDS
         for item in stack.enter_context(closing(items)):
             if item:
@@ -142,23 +144,31 @@ def _live(
 
 def _played(
     session: Session,
-    inputs: Sequence[PathLike],
+    inputs: Any,
+    wanted: Filter,
     memory: str | None,
     start: float,
-    end: float,
+    until: float,
     length: float,
 ) -> Generator[Item | None, None, None]:
-    for source in inputs:
-        for gap in recorded_gaps(Path(source)):
-            if gap.end.timestamp() > start and gap.start.timestamp() < end:
+    if isinstance(inputs, list | tuple):
+        for gap in (gap for source in inputs for gap in recorded_gaps(Path(source))):
+            if gap.end.timestamp() > start and gap.start.timestamp() < until:
                 session.note(gap)
-    for item in replayed(inputs, session.feed, memory):
+        items = replayed(inputs, session.feed, wanted, memory)
+    else:
+        items = posts_of(as_corpus(inputs), wanted)
+    end, reached = until, False
+    for item in items:
         if start <= item[0].time < end:
             if not session.events:
                 end = min(end, item[0].time + length)
             yield item
+        reached |= item[0].time >= end
     if not session.events:
         raise InputError("There is no post or repost to replay in that input and period.")
+    if reached or end == until < math.inf:
+        session.end_at(end)
 
 
 def _several(values: str | Sequence[str]) -> Sequence[str]:

@@ -13,6 +13,7 @@ from cascadence.base.errors import InsufficientDataError
 from cascadence.base.units import counted, spell_duration
 from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus
 from cascadence.corpus.inspection import ENOUGH_HELD
+from cascadence.corpus.placeholders import JUST_BEFORE
 from cascadence.forecast.timelines import Questions, Timelines
 
 Asker = Callable[[Timelines], Questions]
@@ -36,6 +37,7 @@ class Period:
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Period":
+        require_clock(corpus)
         schema = pl.Schema({name: corpus.schema[name] for name in ("root", "time", "origin")})
         time = pl.col("time")
         starts, lasts = [], []
@@ -50,12 +52,19 @@ class Period:
         lasts = sorted(lasts)[-_WITNESSES:]
         if corpus.cut:
             return cls(start, lasts[-1], corpus.cut, 0.0)
-        collected = corpus.provenance.tally.collected
-        if collected and collected.total() >= corpus.census.events:
-            return cls(start, lasts[-1], max(lasts[-1], min(collected)), 0.0)
+        if corpus.collected:
+            return cls(start, lasts[-1], max(lasts[-1], corpus.collected), 0.0)
         # One cascade can fall silent. When several stop together, it was collection that stopped.
         spread = (lasts[-1] - lasts[0]).total_seconds() if len(lasts) == _WITNESSES else math.inf
         return cls(start, lasts[-1], lasts[-1], _PATIENCE * spread)
+
+
+def require_clock(corpus: Corpus) -> None:
+    if corpus.census.dates_only:
+        raise InsufficientDataError(
+            "A forecast rests on the pace of reshares, and these events all have the same time of "
+            "day. If another column holds the full time, name it with --column time=NAME."
+        )
 
 
 def ages_at(moment: datetime, timelines: Timelines) -> Floats:
@@ -106,12 +115,14 @@ class Observation:
         observe = self.observe or 0.0
         short = observe - age
         before = time < pl.lit(period.start, corpus.schema["time"]) - timedelta(minutes=1)
-        silent, missed, reported = (
+        silent, missed, guessed, reported = (
             corpus.scan()
+            .with_columns(guessed=IS_PLACEHOLDER & (time.shift(-1) - time == JUST_BEFORE))
             .filter(IS_ORIGINAL, time >= self.since if self.since else True)
             .select(
                 silent=((short > observe / 10) & (short <= period.patience)).sum(),
                 missed=(before & ((age < self.horizon) | (observe > 0))).sum(),
+                guessed=(pl.col("guessed") & ((age < self.horizon) | (observe > 0))).sum(),
                 reported=pl.col("reshares").sum(),
             )
             .collect(engine="streaming")
@@ -128,6 +139,11 @@ class Observation:
             notes.append(
                 f"Posted before the data begins: {counted(missed, 'cascade')}. Counts leave out "
                 "the reshares that were missed, and no model serves a cascade joined midway."
+            )
+        if guessed:
+            notes.append(
+                f"The time of posting is unknown for {counted(guessed, 'cascade')}, so ages count "
+                "from the first reshare held. An older post grows less than is forecast."
             )
         if reported and not corpus.cut and corpus.census.reshares < ENOUGH_HELD * reported:
             notes.append(

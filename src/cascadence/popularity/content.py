@@ -50,6 +50,8 @@ class Comparison(Summarised):
     """``signals`` and their ``average_precision``, with ``_low`` and ``_high`` (80% interval)."""
     gains: pl.DataFrame
     """What is ``added`` to the other side, and the ``gain`` in average precision, likewise."""
+    leader: str | None
+    """The side that adds more, if the difference is clear."""
     posts: int
     """How many were tested."""
     share: float
@@ -61,12 +63,13 @@ class Comparison(Summarised):
     @property
     def verdict(self) -> str:
         gain, low = pl.col("gain"), pl.col("gain_low")
-        (text, by_text), (account, by_account) = self.gains.select(
-            gain, clear=gain > _CLEAR * (gain - low).abs()
-        ).rows()
+        by_text, by_account = self.gains.select(gain > _CLEAR * (gain - low).abs()).to_series()
         if by_text and by_account:
-            larger = "who posts adds more" if account > text else "the text adds more"
-            return f"Both the message and who posts it help to predict reshares, and {larger}."
+            more = {"account": "who posts", "text": "the text", None: "neither clearly"}
+            return (
+                "Both the message and who posts it help to predict reshares, and "
+                f"{more[self.leader]} adds more."
+            )
         if by_text:
             return "The message helps to predict reshares; who posts it adds nothing clear to that."
         if by_account:
@@ -167,7 +170,7 @@ def weigh_sides(
         """Of each fit in turn."""
         sides = rankings[next(turns) :][: len(_SIDES)]
         account, text, both = (ranking.average_precision(weights) for ranking in sides)
-        return np.array([account, text, both, both - account, both - text])
+        return np.array([account, text, both, both - account, both - text, account - text])
 
     # Unknown accounts are not one account.
     account = pl.col("account").replace(0, None).fill_null(pl.col("chain"))
@@ -181,9 +184,11 @@ def weigh_sides(
         )
 
     scores = table("signals", list(_SIDES), "average_precision", values[:, :3])
-    gains = table("added", ["text", "account"], "gain", values[:, 3:])
+    gains = table("added", ["text", "account"], "gain", values[:, 3:5])
     both = forests[list(_SIDES).index("both")]
-    return Comparison(scores, gains, len(test), float(test.reshared.mean()), notes), both
+    lead, low, high = values[:, 5]
+    leader = ("account" if lead > 0 else "text") if abs(lead) > _CLEAR * (high - low) / 2 else None
+    return Comparison(scores, gains, leader, len(test), float(test.reshared.mean()), notes), both
 
 
 def _promising(recent: Examples, both: Forest) -> pl.DataFrame:

@@ -29,7 +29,7 @@ class Target:
     def of(cls, corpus: Corpus, horizon: Duration | None, edges: str | Sequence[int]) -> "Target":
         endless = horizon is None or str(horizon).lower() == "none"
         seconds = None if horizon is None or endless else to_seconds(horizon, "--horizon")
-        return cls(seconds, _parse_edges(edges), _has_only_totals(corpus))
+        return cls(seconds, _parse_edges(edges), _totals_show_more(corpus))
 
     @property
     def wait(self) -> float:
@@ -69,11 +69,13 @@ def _parse_edges(edges: str | Sequence[int]) -> tuple[int, ...]:
     return (1, *(number for number in numbers if number > 1))
 
 
-def _has_only_totals(corpus: Corpus) -> bool:
-    """A table of posts with totals may hold a few manual retweets, which make no label."""
-    observed = corpus.scan().filter(pl.col("origin") == "observed")
-    counts = observed.select(
-        rows=(~IS_ORIGINAL).sum(), totals=((pl.col("reshares") > 0) & IS_ORIGINAL).sum()
+def _totals_show_more(corpus: Corpus) -> bool:
+    """Whether retweet rows would miss most of the posts that the totals show to be reshared."""
+    post = IS_ORIGINAL & (pl.col("origin") == "observed")
+    # A cascade's reshares follow its original.
+    counts = corpus.scan().select(
+        by_rows=(post & ~IS_ORIGINAL.shift(-1)).sum(),
+        by_totals=(post & (pl.col("reshares") > 0)).sum(),
     )
-    rows, totals = counts.collect(engine="streaming").row(0)
-    return bool(totals > 10 * rows)
+    by_rows, by_totals = counts.collect(engine="streaming").row(0)
+    return bool(by_totals > 2 * by_rows)

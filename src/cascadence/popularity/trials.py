@@ -140,7 +140,11 @@ class Trials:
 
     def _training(self, fold: int, span: float) -> Examples:
         training, start = self.earlier(fold, span), spell_time(self.starts[fold])
-        training.require_both_outcomes(self.target, f"messages in the period before {start}")
+        try:
+            training.require_both_outcomes(self.target, f"messages in the period before {start}")
+        except InsufficientDataError as lack:
+            remedy = "If the data has gaps, place the tests with --since, --until and --period."
+            raise InsufficientDataError(f"{lack} {remedy}") from None
         return training
 
     def _paper(self, fold: int) -> dict[str, Floats]:

@@ -12,8 +12,8 @@ import msgspec
 import polars as pl
 
 from cascadence.base.display import printable
-from cascadence.base.errors import OutputError
 from cascadence.base.files import PathLike, replacing
+from cascadence.formats.outputs import check_picture
 
 Spec = dict[str, Any]
 
@@ -94,9 +94,8 @@ class Chart:
             ".pdf": vl_convert.svg_to_pdf,
             ".png": lambda svg: vl_convert.svg_to_png(svg, ppi=300),
         }
-        write: Any = writers.get(Path(path).suffix.lower())
-        if write is None:
-            raise OutputError(f"Cannot write {path}: a chart's name ends in .svg, .png or .pdf.")
+        check_picture(path)
+        write: Any = writers[Path(path).suffix.lower()]
         with replacing(path) as draft:
             draft.write_bytes(write(self.svg()))
 

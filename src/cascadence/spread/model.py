@@ -10,6 +10,7 @@ import polars as pl
 from cascadence.base.display import Summary
 from cascadence.base.errors import SettingError
 from cascadence.base.files import PathLike
+from cascadence.base.units import counted
 from cascadence.learning.model_file import StoredModel
 from cascadence.spread.audiences import AUDIENCES
 from cascadence.spread.dispersion import count_quantile
@@ -121,6 +122,16 @@ class RateModel(StoredModel):
         alone = (law for law in self.laws[role] if list(law.exponents) == ["followers"])
         return next((law.exponents["followers"] for law in alone), None)
 
+    @property
+    def cautions(self) -> list[str]:
+        """For each role whose expectation is a mere average, a sentence that says so."""
+        return [
+            f"The model learnt from {counted(laws[0].events, role)}, and could not tell what their "
+            f"followers are worth. Every {role} gets their average, which may not hold for others."
+            for role, laws in self.laws.items()
+            if self.method == "count" and len(laws) == 1
+        ]
+
     def summary(self) -> Summary:
         facts: dict[str, Any] = {"method": self.method, "coefficients": self.coefficients}
         tables = {"Coefficients, with 80% intervals": self.coefficients.drop("standard_error")}
@@ -132,7 +143,7 @@ class RateModel(StoredModel):
                 facts["worth"] = tables["Direct reshares, by followers alone"] = self.worth
         else:
             sentences = [spell_equation(self.laws["original"][0])]
-        return Summary([*sentences, *self.notes], tables, facts | self.scores)
+        return Summary([*sentences, *self.cautions, *self.notes], tables, facts | self.scores)
 
     def _describe(self, role: str) -> str:
         plainest, exponent = self.laws[role][0], self.follower_exponent(role)

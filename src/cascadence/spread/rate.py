@@ -1,5 +1,6 @@
 """Spread rates: how many direct reshares an account's post or reshare can expect."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -114,6 +115,8 @@ def predictions(data: Any, model: RateModel | PathLike) -> Iterator[pl.DataFrame
     model = load_model(model)
     corpus = as_corpus(data)
     require_terms(corpus, model.required)
+    for caution in model.cautions:
+        logging.getLogger("cascadence").warning("%s", caution)
     light = replace(model, audiences=model.audiences.clear())
     return corpus.map(partial(_predict, light), "Predicting", COUNTS)
 

@@ -15,6 +15,8 @@ _PARENTS_PER_TERM = 4
 _LARGEST_WEIGHT = 0.01
 # Keeps exponents finite where a term separates the events with children from those without.
 _RIDGE = 0.01
+# A few events cannot show how counts vary, so they are taken to vary as geometric ones do.
+_UNKNOWN_DISPERSION = 1.0
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,9 @@ def usable_terms(rows: pl.DataFrame) -> list[str]:
     columns: list[Floats] = []
     known = np.ones(rows.height, bool)
     for term in TERMS:
+        # Within one cascade the audience so far only tells the time, which holds for no other.
+        if term == "audience" and rows["cascade"].n_unique() < _EVENTS_PER_TERM:
+            continue
         logs = logarithms(rows, term)
         left = known & ~np.isnan(logs)
         count = len(terms) + 1
@@ -107,6 +112,8 @@ def fit_law(rows: pl.DataFrame, terms: Sequence[str]) -> PowerLaw:
         if change < 1e-6:
             break
     dispersion = fit_dispersion(rows["drawn"].to_numpy(), means)
+    if rows.height < _EVENTS_PER_TERM:
+        dispersion = max(dispersion, _UNKNOWN_DISPERSION)
     # From here on, the intercept is that of the uncentred logarithms.
     uncentre = np.eye(len(design))
     uncentre[0] -= centres

@@ -175,7 +175,7 @@ def _branch(
 def _network(corpus: Corpus | None, follows: Any) -> Network:
     if follows is not None:
         return follows if isinstance(follows, Network) else Network.read(follows)
-    if corpus is None or not corpus.has_follows:
+    if corpus is None or not corpus.follow_edges.rows:
         raise InsufficientDataError(
             "Seed accounts need a full follow graph: give it with --follows FILE. "
             "Without one, use --followers N."
