@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cascadence.base.compiled import Floats, Integers, Keys, kernel
+from cascadence.base.compiled import Floats, Integers, Keys, kernel, prefetch
 from cascadence.base.hashing import find_keys
 
 NOBODY = np.uint64(0)
@@ -31,6 +31,7 @@ RECORD = np.dtype(
 )
 # A 32-bit float can count no further, so the sums are halved here and keep their ratios.
 _LARGEST_COUNT = 2**24
+_LEAD = 8
 
 
 def look_up(table: pl.DataFrame, keys: Keys, missing: Any) -> dict[str, np.ndarray]:
@@ -158,6 +159,17 @@ def _replay(
     mask = len(index) - 1
     entry = question = 0
     for _ in range(len(keys) + len(asked)):
+        # A large ledger is mostly waiting for memory, so ask early for what is soon needed.
+        for lead in (_LEAD, 2 * _LEAD):
+            entering = keys[entry + lead] if entry + lead < len(keys) else NOBODY
+            asking = asked[order[question + lead]] if question + lead < len(asked) else NOBODY
+            for place in (np.int64(entering) & mask, np.int64(asking) & mask):
+                if lead == _LEAD:
+                    # A record may lie across two cache lines.
+                    prefetch(records, index[place])
+                    prefetch(records, index[place] + 1)
+                else:
+                    prefetch(index, place)
         reading = question < len(asked) and after[order[question]] <= entry
         key = asked[order[question]] if reading else keys[entry]
         place = np.int64(key) & mask
