@@ -30,7 +30,10 @@ def find_keys(held: Keys, keys: Keys) -> Integers:
     """
     if not len(held):
         return np.full(len(keys), -1)
-    places = np.minimum(np.searchsorted(held, keys), len(held) - 1)
+    # In rising order, each search finds most of its path in the processor's cache.
+    order = np.argsort(keys)
+    places = np.empty_like(order)
+    places[order] = np.minimum(np.searchsorted(held, keys[order]), len(held) - 1)
     return np.where(held[places] == keys, places, -1)
 
 

@@ -47,7 +47,11 @@ def assemble(
         )
         events = events.transform(job, "Merging edited posts")
     rows_read, observed_read = events.rows, _count(events, pl.col("origin") == "observed")
-    events = events.regroup(pl.col("id").hash(), _merge_rows, "Merging repeats")
+    # Each step rewrites a corpus on disk, so first see whether it has anything to do.
+    if _has_repeats(events):
+        events = events.regroup(pl.col("id").hash(), _merge_rows, "Merging repeats")
+    elif _count(events, roots.is_unsettled(events.schema)):
+        events = events.transform(roots.settle_kinds, "Settling kinds")
     repeats = rows_read > events.rows
     duplicates = observed_read - _count(events, pl.col("origin") == "observed") if repeats else 0
     events = conventions.clear_stand_ins(events)
@@ -89,6 +93,17 @@ def _share_an_account(follows: Shards, events: Shards) -> bool:
 
 def _count(events: Shards, condition: pl.Expr) -> int:
     return int(events.scan().select(condition.sum()).collect(engine="streaming").item())
+
+
+def _has_repeats(events: Shards) -> bool:
+    ids = pl.Schema({"id": pl.String()})
+    hashes = (piece.load(ids).select(pl.col("id").hash()) for piece in events.pieces)
+    held = Shards.collect(hashes, events.workspace)
+    return _count(held.regroup(pl.col("id"), _surplus, "Looking for repeats"), pl.first()) > 0
+
+
+def _surplus(hashes: pl.DataFrame) -> pl.DataFrame:
+    return hashes.select(pl.len() - pl.col("id").n_unique())
 
 
 def _merge_rows(events: pl.DataFrame) -> pl.DataFrame:

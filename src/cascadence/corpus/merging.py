@@ -5,7 +5,7 @@ import polars as pl
 from cascadence.base.errors import InputError
 from cascadence.formats.schema import COUNTS, EVENTS, ORIGIN
 
-_ALWAYS = ("id", "user", "time", "root", "parent", "origin")
+_ALWAYS = ("id", "user", "time", "root", "parent", "kind", "origin")
 
 
 def standardise(events: pl.DataFrame) -> pl.DataFrame:
@@ -30,10 +30,7 @@ def merge_versions(edits: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
 
 def merge_repeats(events: pl.DataFrame) -> pl.DataFrame:
     """Merge rows that share an id. The result does not depend on their order."""
-    keys = events["id"].hash()
-    if keys.n_unique() == len(keys):
-        return events
-    repeated = keys.is_duplicated()
+    repeated = events["id"].hash().is_duplicated()
     copies = events.filter(repeated)
     _refuse_conflicts(copies)
     ranked = [name for name, kind in events.schema.items() if not kind.is_nested()]

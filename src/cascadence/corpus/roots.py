@@ -13,13 +13,20 @@ _ID, _ROOT, _PARENT = pl.col("id"), pl.col("root"), pl.col("parent")
 
 def settle_kinds(events: pl.DataFrame) -> pl.DataFrame:
     """Fill in what each row implies by itself. ``root`` stays null where only text can tell."""
-    kind = pl.col("kind") if "kind" in events else pl.lit(None, KIND)
+    kind = pl.col("kind")
     if "quoted" in events:
         kind = kind.fill_null(
             pl.when(pl.col("quoted").is_not_null(), _ROOT == _ID).then(_kind("quote"))
         )
     events = events.with_columns(kind=kind, parent=pl.when(_PARENT != _ID).then(_PARENT))
     return events.with_columns(root=pl.coalesce(_ROOT, _PARENT))
+
+
+def is_unsettled(schema: pl.Schema) -> pl.Expr:
+    """The rows that :func:`settle_kinds` may change."""
+    linked = (_PARENT == _ID) | (_ROOT.is_null() & _PARENT.is_not_null())
+    quoted = pl.col("quoted").is_not_null() if "quoted" in schema else False
+    return linked | (pl.col("kind").is_null() & quoted)
 
 
 def _kind(name: str) -> pl.Expr:
