@@ -170,3 +170,10 @@ def test_greedy_removal_ends_when_all_candidates_tie_but_for_rounding(seed, monk
     )
     picks = cc.remove(events, top=10, keep_originals=True, draws=0)
     assert picks["lost"].to_list() == pytest.approx(range(6, 61, 6))
+
+
+def test_remembering_a_giant_cascade_changes_no_pick(monkeypatch):
+    trees = cc.reconstruct(cc.generate(1500, seed=3).events)
+    expected = cc.remove(trees, top=5, keep_originals=True)
+    monkeypatch.setattr("cascadence.trees.model._GIANT", 1)
+    assert cc.remove(trees, top=5, keep_originals=True).equals(expected)

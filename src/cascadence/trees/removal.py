@@ -19,6 +19,7 @@ from cascadence.corpus.follow_graph import AccountIndex
 from cascadence.trees.credit import Credit, held_reshares
 from cascadence.trees.intervals import addable, interval
 from cascadence.trees.links import Links
+from cascadence.trees.model import Remembering
 from cascadence.trees.reconstruction import DEFAULT_DRAWS, Trees, as_trees
 
 _SPARE_CANDIDATES = 200
@@ -54,6 +55,7 @@ def remove(
         raise SettingError("Give either --accounts FILE or --top K.")
     require_at_least("--draws", draws, 0)
     trees = as_trees(trees)
+    trees = replace(trees, model=Remembering(trees.model))
     corpus = trees.corpus
     if accounts is not None:
         users = _identify(corpus, [accounts] if isinstance(accounts, str) else accounts)
