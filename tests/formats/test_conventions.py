@@ -1,5 +1,6 @@
 """Tables whose makers had other habits: words for "none", labels, other headers and clocks."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
@@ -46,7 +47,6 @@ def test_zero_stays_an_id_where_it_is_one(save):
         four("root,kind", "a,post", "a,repost", "b,post", "b,repost"),
         four("cascade_id,parent", "a,", "a,1", "b,", "b,3"),
         four("cascade_id,parent", "a,-1", "a,1", "b,-1", "b,3"),
-        four("cascade_id", "a", "a", "b", "b"),
     ],
 )
 def test_labels_of_cascades_give_way_to_their_originals(save, table):
@@ -57,10 +57,58 @@ def test_labels_of_cascades_give_way_to_their_originals(save, table):
 
 @pytest.mark.parametrize(
     "table",
-    [four("root", *"aabb"), four("cascade_id,kind", *(f"{label},repost" for label in "aabb"))],
+    [
+        four("root", *"aabb"),
+        four("cascade_id", *"aabb"),
+        four("root,parent", "a,", "a,1", "b,", "b,3"),
+    ],
 )
 def test_reshares_of_missing_posts_are_not_taken_for_originals(save, table):
     assert cc.inspect(save(table)).missing_originals == 2
+
+
+def test_labels_may_begin_at_zero_and_stand_beside_other_posts(save):
+    labelled = save(four("cascade_id,kind", "0,post", "0,repost", "1x,post", "1x,repost"))
+    assert roots([labelled, save("id,user,time,root\n9,z,1700000000,\n", "other")])[:4] == PAIRS
+
+
+def test_bare_labels_are_pointed_out(save, caplog):
+    cc.read(save(four("cascade_id", *"aabb")))
+    assert "add a column `kind`" in caplog.text
+
+
+def test_a_quoted_post_of_zero_makes_no_quote(save):
+    assert cc.inspect(save(four("root,quoted", "0,0", "1,0", "0,1", "3,0"))).quotes == 1
+
+
+def test_a_parent_in_another_cascade_is_unknown(save):
+    events = cc.read(save(four("root,parent", ",", "1,1", ",", "3,2"))).events
+    assert events["id", "parent"].rows() == [("1", None), ("2", "1"), ("3", None), ("4", None)]
+
+
+def test_a_repost_from_a_feed_counts_once_beside_its_record(save):
+    audit = cc.inspect(save(CHAIN + "1#bo,bo,1700000061,1\n1#di,di,1700000070,1\n"))
+    assert (audit.reshares, audit.duplicates) == (3, 1)
+
+
+def test_a_longer_casflow_file_repeats_a_shorter_one(save):
+    def line(count):
+        return f"7\ta\t1700000000\t{count}\ta:0 " + " ".join(
+            f"a/u{n}:{n + 1}" for n in range(count)
+        )
+
+    assert cc.inspect([save(line(3), "hour"), save(line(12), "day")]).reshares == 12
+
+
+def test_weibo_pages_that_name_each_other_are_one_cascade(save):
+    def page(own, parent):
+        status = {"id": own, "created_at": f"2025-06-15 23:07:{own}", "reposts_count": 0}
+        return json.dumps(
+            {"data": [status | {"user": {"id": own}, "pid": parent, "repost_type": 1}]}
+        )
+
+    folder = [save(page(own, own - 1 if own > 11 else None), f"in/{own}") for own in (11, 12, 13)]
+    assert cc.shape(folder[0].parent)["size", "depth"].rows() == [(4, 3)]
 
 
 def test_the_id_is_the_column_that_links_name(save):
@@ -97,7 +145,11 @@ def test_retweets_of_tweepy_and_snscrape(save, dump):
         ("time", "202403011000"),
         ("time", "2024-03-01 18:00 (UTC+8)"),
         ("time", "Fri Mar 01 2024 11:00:00 GMT+0100 (Central European Time)"),
+        ("time", "2024-03-01 11:00 +01 (CET)"),
+        ("time", "2024-03-01 10:00 (edited)"),
         ("date,hour", "2024-03-01,10:00"),
+        ("date,hour", "2024-03-01T10:00:00Z,10:00"),
+        ("date,time,utc_offset", "2024-03-01,10:00:00Z,-05:00"),
         ("conversation_id,created_at,date,time,timezone", "1,11:00 CET,2024-03-01,11:00:00,+0100"),
     ],
 )
@@ -124,6 +176,9 @@ def test_stray_quotation_marks_join_no_rows(save):
         "followee_name,follower_name\nbo,cy\nann,bo\n",
         "followed_user,following_user\nbo,cy\nann,bo\n",
         "followed_user_id,follower_user_id\nbo,cy\nann,bo\n",
+        "follower_id,followee_id,following\ncy,bo,True\nbo,ann,False\n",
+        "source,target,friend_name\ncy,bo,Bo\nbo,ann,Ann\n",
+        "user,following\ncy,bo\nbo,['ann']\n",
         ",0,1\n0,cy,bo\n1,bo,ann\n",
         '"","V1","V2"\n"1","cy","bo"\n"2","bo","ann"\n',
         "cy bo {}\nbo ann {}\n",

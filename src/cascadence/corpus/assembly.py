@@ -9,7 +9,7 @@ import polars as pl
 from cascadence.base.errors import InputError
 from cascadence.corpus import conventions, merging, roots
 from cascadence.corpus.arranging import arrange
-from cascadence.corpus.corpus import Corpus, Provenance
+from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus, Provenance
 from cascadence.corpus.shards import Shards, Spool
 from cascadence.corpus.workspace import Workspace
 from cascadence.formats.schema import Batch, Tally
@@ -46,16 +46,20 @@ def assemble(
             merging.merge_versions, pl.concat(edits).sort("first").unique("id", keep="first")
         )
         events = events.transform(job, "Merging edited posts")
-    rows_read, observed_read = events.rows, _count(events, pl.col("origin") == "observed")
+    labelled = any("cascade" in title.lower() for ours, title in tally.columns if ours == "root")
+    events = conventions.clear_stand_ins(events, labelled)
+    rows_read, observed_read = events.rows, events.count(pl.col("origin") == "observed")
     # Each step rewrites a corpus on disk, so first see whether it has anything to do.
     if _has_repeats(events):
         events = events.regroup(pl.col("id").hash(), _merge_rows, "Merging repeats")
-    elif _count(events, roots.is_unsettled(events.schema)):
+    elif events.count(roots.is_unsettled(events.schema)):
         events = events.transform(roots.settle_kinds, "Settling kinds")
     repeats = rows_read > events.rows
-    duplicates = observed_read - _count(events, pl.col("origin") == "observed") if repeats else 0
-    events = conventions.clear_stand_ins(events)
-    labelled = any("cascade" in title.lower() for ours, title in tally.columns if ours == "root")
+    duplicates = observed_read - events.count(pl.col("origin") == "observed") if repeats else 0
+    if events.count(merging.UNADDRESSED):
+        before = events.rows
+        events = events.regroup(pl.col("root"), merging.merge_unaddressed, "Merging repeats")
+        duplicates += before - events.rows
     events = conventions.resolve_labels(events, labelled)
     distinct = events.rows
     if len(deleted):
@@ -67,7 +71,7 @@ def assemble(
         accounts = pl.concat(profiles, how="diagonal_relaxed").group_by("user").max()
         events = events.transform(partial(merging.fill_accounts, accounts), "Adding profiles")
 
-    unrooted = _count(events, pl.col("root").is_null())
+    unrooted = events.count(pl.col("root").is_null())
     if unrooted:
         events = _root_by_text(events, chains)
     events = roots.separate_quotes(events)
@@ -75,9 +79,29 @@ def assemble(
         events = events.transform(roots.fold_quotes, "Folding quotes")
     events = roots.follow_roots(events)
     events = events.regroup(pl.col("root"), arrange, "Arranging cascades")
+    events = _without_foreign_parents(events)
     foreign = follows.rows > 0 and not _share_an_account(follows, events)
     provenance = Provenance(tally, duplicates, removed, unrooted, chains, foreign)
     return Corpus(events, follows, provenance)
+
+
+def _without_foreign_parents(events: Shards) -> Shards:
+    """A recorded parent that belongs to another cascade is no parent here."""
+    absent = events.distinct(pl.col("id"), IS_PLACEHOLDER & ~IS_ORIGINAL)
+    if absent.is_empty():
+        return events
+    foreign = events.distinct(pl.col("id"), pl.col("id").is_in(absent.implode()) & ~IS_PLACEHOLDER)
+    if foreign.is_empty():
+        return events
+    return events.transform(partial(_unlink, foreign), "Checking parents")
+
+
+def _unlink(foreign: pl.Series, events: pl.DataFrame) -> pl.DataFrame:
+    stand_in = IS_PLACEHOLDER & pl.col("id").is_in(foreign.implode())
+    astray = pl.struct("root", id="parent").is_in(
+        pl.struct("root", "id").filter(stand_in).implode()
+    )
+    return arrange(events.with_columns(parent=pl.when(~astray).then("parent")).filter(~stand_in))
 
 
 def _share_an_account(follows: Shards, events: Shards) -> bool:
@@ -91,15 +115,11 @@ def _share_an_account(follows: Shards, events: Shards) -> bool:
     return False
 
 
-def _count(events: Shards, condition: pl.Expr) -> int:
-    return int(events.scan().select(condition.sum()).collect(engine="streaming").item())
-
-
 def _has_repeats(events: Shards) -> bool:
     ids = pl.Schema({"id": pl.String()})
     hashes = (piece.load(ids).select(pl.col("id").hash()) for piece in events.pieces)
     held = Shards.collect(hashes, events.workspace)
-    return _count(held.regroup(pl.col("id"), _surplus, "Looking for repeats"), pl.first()) > 0
+    return held.regroup(pl.col("id"), _surplus, "Looking for repeats").count(pl.first()) > 0
 
 
 def _surplus(hashes: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,8 @@ from cascadence.base.errors import InputError
 from cascadence.formats.schema import COUNTS, EVENTS, ORIGIN
 
 _ALWAYS = ("id", "user", "time", "root", "parent", "kind", "origin")
+UNADDRESSED = pl.col("id") == pl.col("root") + "#" + pl.col("user")
+"""A repost from a Bluesky feed, which may not give the address of the repost's record."""
 
 
 def standardise(events: pl.DataFrame) -> pl.DataFrame:
@@ -41,6 +43,8 @@ def merge_repeats(events: pl.DataFrame) -> pl.DataFrame:
     def merge(name: str) -> pl.Expr:
         if name == "reshares":
             return pl.col(name).max()
+        if name == "time":
+            return pl.col(name).min()
         # An account's counts change, so an event never borrows them from a later copy.
         values = pl.when(best).then(pl.col(name)) if name in COUNTS else pl.col(name)
         return values.first(ignore_nulls=True)
@@ -53,6 +57,13 @@ def merge_repeats(events: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([events.filter(~repeated), merged.select(events.columns)])
 
 
+def merge_unaddressed(events: pl.DataFrame) -> pl.DataFrame:
+    """Drop such a repost where its record is held too. ``events`` holds whole cascades."""
+    act = pl.struct("root", "user")
+    addressed = act.filter(~UNADDRESSED, pl.col("id") != pl.col("root")).implode()
+    return events.filter(~(UNADDRESSED & act.is_in(addressed)).fill_null(False))
+
+
 def _refuse_conflicts(copies: pl.DataFrame) -> None:
     def differs(name: str) -> pl.Expr:
         return pl.col(name).drop_nulls().n_unique() > 1
@@ -61,7 +72,9 @@ def _refuse_conflicts(copies: pl.DataFrame) -> None:
     if signed.n_unique() == signed["key"].n_unique():
         return
     clashes = (
-        copies.group_by("id")
+        # Some servers pass times on without their fractions.
+        copies.with_columns(pl.col("time").dt.truncate("1s"))
+        .group_by("id")
         .agg(
             clash=differs("user") & (differs("time") | differs("root")),
             users=pl.col("user").drop_nulls().unique().sort().head(2),

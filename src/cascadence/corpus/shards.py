@@ -94,6 +94,15 @@ class Shards:
             [piece.scan(schema) for piece in self.pieces] or [schema.to_frame().lazy()]
         )
 
+    def count(self, rows: pl.Expr) -> int:
+        """How many rows meet a condition."""
+        return int(self.scan().select(rows.sum()).collect(engine="streaming").item())
+
+    def distinct(self, value: pl.Expr, rows: pl.Expr) -> pl.Series:
+        """The values of the rows that meet a condition, each once."""
+        chosen = self.scan().filter(rows).select(value)
+        return chosen.unique().collect(engine="streaming").to_series()
+
     def transform(self, function: Transform, label: str) -> "Shards":
         """Apply a function to each piece."""
         return self._gather([[piece] for piece in self.pieces], function, label)

@@ -51,8 +51,8 @@ def _cascade(line: str) -> list[_Row]:
         raise ValueError
     if paths[0][:2] == (0, 0):
         author = paths.pop(0)[2]
-    width = len(str(len(paths)))
-    ids = [f"{root}.{place:0{width}}r" for place in range(1, len(paths) + 1)]
+    # Of one width, so that ids break ties in order, and agree between files of different lengths.
+    ids = [f"{root}.{place:07}r" for place in range(1, len(paths) + 1)]
     # A path that occurs twice is an account that reshared twice: its latest reshare is the parent.
     latest = {path: own for (_, _, path), own in zip(paths[::-1], ids[::-1], strict=True)}
     latest |= {author: root, "": root}

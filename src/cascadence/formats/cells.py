@@ -21,6 +21,8 @@ MISSING = (
     "None",
     r"\N",
 )
+NO_LINK = ["0", "-1", ".", "none", "NONE", "nil", "false", "False", "FALSE"]
+"""What tables also write for no post, but what might be a post's id."""
 
 _FORMULA = r"[\t\r]|\s*[=+\-@＝＋－＠]"
 _SPECIAL = f"(?:{_FORMULA}|(?:{'|'.join(map(pl.escape_regex, MISSING))})$)"

@@ -21,7 +21,9 @@ _CLOCK = (
     r"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<utc>z|utc|gmt)?"
     r"\s*(?:(?<sign>[+-])(?<hours>\d{1,2}?):?(?<minutes>\d\d)?\b)?"
 )
-_FILLER = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\bat\b|\([^a-z]*\)|[()]|[,·]"
+_FILLER = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\bat\b|\(.*\)|[,·]"
+# Brackets mostly hold remarks, but straight after the time of day they may hold its only zone.
+_BRACKETED_ZONE = r"([\st][\d:.]+(?:\s*[ap]m)?)\s*\(((?:utc|gmt)[+\-\d:]*|[a-z]{1,2}[sde]t)\)"
 _DATES = (
     r"^(?<year>\d{4})[-/.年] ?(?<month>\d\d?)[-/.月] ?(?<day>\d\d?)[日.]?$",
     r"^(?<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]*(?<month>[a-z]{3})[a-z.]*[- /]*(?<year>\d\d|\d{4})$",
@@ -137,9 +139,7 @@ class TimeReader:
     def _spelled(self, texts: pl.Series) -> pl.Series:
         compact = r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)"
         texts = texts.str.replace(compact, "$1-$2-$3 $4:$5:$6")
-        # A zone in brackets only repeats an offset before it, or else it is the zone.
-        texts = texts.str.replace(r"([+-]\d\d:?\d\d|\dz|utc|gmt)\s*\(.*\)", "$1")
-        texts = texts.str.replace(r"\(((?:utc|gmt)[^)]*)\)", "$1")
+        texts = texts.str.replace(_BRACKETED_ZONE, "$1 $2")
         clock = texts.str.extract_groups(_CLOCK).struct.unnest()
         dates = self._dates(texts.str.replace(_CLOCK, " "))
 

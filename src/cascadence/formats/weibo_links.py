@@ -1,5 +1,6 @@
 """Linking Weibo reposts that do not name their original, or name their parent only by nickname."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -59,9 +60,32 @@ def _with_roots(reposts: pl.DataFrame, index: pl.DataFrame, tally: Tally) -> pl.
             lost["file"].unique().sort().head(5).to_list(),
             lost.height,
         )
-    stand_in = pl.when(~pl.col("rivals")).then("original of " + pl.col("id").min().over("file"))
-    kept = reposts.filter(~doubtful).with_columns(root=pl.coalesce(_ROOT, stand_in))
+    kept, orphan = reposts.filter(~doubtful), _ROOT.is_null() & ~pl.col("rivals")
+    if (orphans := kept.filter(orphan)).height:
+        kept = pl.concat([kept.filter(~orphan), _with_stand_ins(orphans)])
     return kept.drop("folder", "rivals")
+
+
+def _with_stand_ins(orphans: pl.DataFrame) -> pl.DataFrame:
+    """Files are pages of one missing original if they hold or name the same repost."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    files = orphans["file"].rank("dense").cast(pl.Int64)
+    named = pl.DataFrame(
+        {"file": pl.concat([files, files]), "id": pl.concat([orphans["id"], orphans["parent"]])}
+    )
+    pairs = named.drop_nulls().select("file", other=pl.col("file").min().over("id")).unique()
+    size = files.n_unique() + 1
+    graph = coo_array(([1] * pairs.height, pairs.to_numpy().T), (size, size))
+    group = pl.Series(connected_components(graph)[1]).gather(files)
+    rooted = orphans.with_columns(root="original of " + pl.col("id").min().over(group))
+    if rooted["root"].n_unique() > rooted["folder"].n_unique():
+        logging.getLogger("cascadence").warning(
+            "Pages of Weibo reposts without their original are one cascade only where they share a "
+            "repost. To join a folder's pages, put the original post in that folder."
+        )
+    return rooted
 
 
 def _with_parents(reposts: pl.DataFrame, index: pl.DataFrame) -> pl.DataFrame:

@@ -145,6 +145,7 @@ class Page(Record, rename="camel"):
     post: "Page | None" = None
     reason: _Reason | None = None
     thread: "Page | None" = None
+    parent: "Page | None" = None
     replies: "list[Page] | None" = None
     feed: "list[Page] | None" = None
     posts: "list[Page] | None" = None
@@ -203,7 +204,7 @@ def take_page(page: Page, harvest: Harvest) -> None:
         _take_accounts(page, harvest)
     elif page == Page():
         raise ForeignError
-    for item in inner:
+    for item in [page.parent, *inner] if page.parent else inner:
         take_page(item, harvest)
 
 

@@ -120,10 +120,11 @@ class EventTable:
         ):
             # A workbook gives a bare time of day the date of its day zero.
             days = as_text(cells["date"]).str.strip_suffix(" 00:00:00")
-            cells["time"] = days + " " + as_text(clock).str.replace(_CLOCK, "$1")
+            joined = days + " " + as_text(clock).str.replace(_CLOCK, "$1")
             if "zone" in cells:
                 offset = as_text(cells["zone"]).str.extract(r"^([+-]\d\d:?\d\d)$")
-                cells["time"] += offset.fill_null("")
+                joined += offset.set(joined.str.contains(r":\d\d.*[Zz+-]"), None).fill_null("")
+            cells["time"] = days.zip_with(days.str.contains(r"\d:\d\d").fill_null(False), joined)
         return self._times.read(cells["time"])
 
     def _read_links(self, rows: Rows, cells: dict[str, pl.Series]) -> dict[str, pl.Series]:

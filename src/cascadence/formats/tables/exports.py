@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from cascadence.formats.cells import NO_LINK
 from cascadence.formats.schema import EVENTS, KIND, ORIGIN
 
 _ID, _ROOT = pl.col("id"), pl.col("root")
@@ -19,8 +20,7 @@ def unfold(
     if "is_repost" in rows and "root" not in rows:
         rows = _with_marked_reposts(rows)
     elif "is_repost" in rows and "kind" not in rows:
-        unlinked = _FLAGGED & _ROOT.is_null()
-        rows = rows.with_columns(kind=pl.when(unlinked).then(pl.lit("repost", KIND)))
+        rows = rows.with_columns(kind=pl.when(_FLAGGED).then(pl.lit("repost", KIND)))
     if "original_user" in rows and "root" in rows:
         rows, originals = _with_originals(rows)
         extra.append(originals)
@@ -36,7 +36,8 @@ def unfold(
         )
     elif "root" in rows and "quoted" in rows and "origin" not in rows and not has_kinds:
         # A retweet of a quote repeats the quote's columns.
-        rows = rows.with_columns(quoted=pl.when(_ROOT.fill_null(_ID) == _ID).then("quoted"))
+        own = (_ROOT.fill_null(_ID) == _ID) | _ROOT.is_in(NO_LINK)
+        rows = rows.with_columns(quoted=pl.when(own).then("quoted"))
     edits = None
     if "versions" in rows:
         first = pl.col("versions").str.extract(r"(\d+)")

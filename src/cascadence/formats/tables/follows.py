@@ -55,7 +55,11 @@ class FollowTable:
 def _one_on_each_row(follows: pl.DataFrame) -> pl.DataFrame:
     """A cell may list all that an account follows, or all its followers, as in ["ann", "bo"]."""
     for name in ("follower", "followee"):
-        if follows[name].head(1).str.contains(r"^\[.*\]$").any():
-            listed = pl.col(name).str.extract_all(r"""[^\s,\[\]'"]+""")
-            follows = follows.with_columns(listed).explode(name).drop_nulls(name)
+        if follows[name].str.starts_with("[").any():
+            cell = pl.col(name)
+            listed = pl.when(cell.str.contains(r"""^\[\s*(['"\d].*)?\]$""")).then(
+                cell.str.extract_all(r"""[^\s,\[\]'"]+""")
+            )
+            cells = follows.with_columns(listed.otherwise(pl.concat_list(cell)))
+            follows = cells.explode(name).drop_nulls(name)
     return follows

@@ -227,17 +227,22 @@ def _ends(stems: str) -> str:
     return " ".join(stem + ending for ending in endings + handles for stem in stems.split())
 
 
-_FOLLOWER = _ends("follower")
-_FOLLOWEE = _ends("followee followed following follows friend leader")
+_FOLLOWER = "follower follower_id follower_did follower_user_id follower_name"
+_FOLLOWEE = "followee followee_id followee_did followed followed_id following following_id follows"
+_FOLLOWEE += " friend friend_id leader"
 _ACCOUNT = "user user_id account account_id id did screen_name username handle name author uid"
+_EDGE = (
+    "source source_id src from from_id from_user who",
+    "target target_id dst to to_id to_user whom",
+)
+# The surest names come first.
 _FOLLOW_PAIRS = (
     (_FOLLOWER, f"{_FOLLOWEE} {_ACCOUNT} target"),
     (f"{_ACCOUNT} source", _FOLLOWEE),
+    _EDGE,
+    (_ends("follower"), f"{_ends('followee followed following friend')} {_ACCOUNT}"),
     (_ends("following"), _ends("followed")),
-    (
-        "source source_id src from from_id from_user who",
-        "target target_id dst to to_id to_user whom",
-    ),
+    (_ACCOUNT, _ends("followee followed following friend")),
 )
 # Columns of the tables that the commands write.
 _RESULTS = (
@@ -314,11 +319,6 @@ class Header:
             )
         return places[0] if places else None
 
-    def other_ids(self) -> list[int]:
-        """The columns that might hold the id, if the user has not chosen one."""
-        names = [] if "id" in self._chosen else _keys(_COMMON["id"])
-        return [at for name in names for at in self._places.get(name, [])]
-
     def events(self) -> tuple[Layout, dict[str, int]]:
         """The layout, and the place of each column that it has a use for."""
         layout = next((one for one in LAYOUTS if self.has(one.signature)), PLAIN)
@@ -333,11 +333,15 @@ class Header:
             at = self.find(ours, spellings, () if ours == "name" else taken)
             if at is not None:
                 found[ours] = at
+        # Links to tweets name `tweet_id`, beside which an `id` is only the table's own number.
+        if layout is PLAIN and "root" in found and "tweet" in key(self._names[found["root"]]):
+            own = self.find("id", "tweet_id status_id", [found["root"]])
+            found |= {} if own is None else {"id": own}
         return layout, found
 
     def follows(self, loosely: bool) -> dict[str, int]:
         """Empty unless both ends are found. Source and target count only ``loosely``."""
-        for followers, followees in _FOLLOW_PAIRS if loosely else _FOLLOW_PAIRS[:-1]:
+        for followers, followees in (pair for pair in _FOLLOW_PAIRS if loosely or pair != _EDGE):
             follower = self.find("follower", followers)
             followee = self.find("followee", followees, [] if follower is None else [follower])
             # In a table of profiles, `following` is a count.

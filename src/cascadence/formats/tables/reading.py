@@ -14,7 +14,6 @@ from cascadence.formats.tables.events import EventTable
 from cascadence.formats.tables.follows import FollowTable
 from cascadence.formats.tables.layouts import Header
 from cascadence.formats.tables.rows import Rows, joined
-from cascadence.formats.tables.values import read_ids
 from cascadence.formats.times import DateOrderError
 
 # How many batches may wait for a date that shows the order of day and month.
@@ -78,7 +77,6 @@ class TableReader:
                 _LOG.warning(
                     "%s has no column of accounts; name it with --column user=NAME.", rows.name
                 )
-            places["id"] = _linked_id(rows, places, header.other_ids())
             return EventTable(layout, places, self._options)
         # pandas and R write row numbers first, under an empty name.
         columns = range(is_numbered(rows.header), len(rows.header))
@@ -98,22 +96,6 @@ class TableReader:
             f"{rows.name} is a table with no column {' or '.join(map(repr, given or lacking))}. "
             f"Its columns are {named}. Say which to use, with {example}."
         )
-
-
-def _linked_id(rows: Rows, places: dict[str, int], others: list[int]) -> int:
-    """The column of ids that the links name. Beside `tweet_id`, an `id` may only number rows."""
-    link = places.get("root", places.get("parent"))
-    if link is None or not set(others) - {places["id"]}:
-        return places["id"]
-    targets, *candidates = (
-        read_ids(rows.frame.to_series(at), rows.typed, True)[0]
-        for at in (link, places["id"], *others)
-    )
-    for at, ids in zip((places["id"], *others), candidates, strict=True):
-        distinct = at == places["id"] or (at != link and ids.n_unique() > 0.9 * len(ids))
-        if distinct and (targets.is_in(ids.implode()) & (targets != ids)).any():
-            return at
-    return places["id"]
 
 
 def _shape(rows: Rows) -> tuple[object, ...]:
