@@ -106,3 +106,10 @@ def test_a_fitted_parent_model_serves_other_commands(run, rows, folder):
     assert {row["basis"] for row in inferred} == {"inferred"}
     wrong = run("rate", "predict", "events.csv", "--model", "parents.json")
     assert "is a parents model, not a rate model" in wrong.err
+
+
+@pytest.mark.parametrize("command", [["spreaders"], ["shape"], ["remove", "--top", "1"]])
+def test_a_thin_sample_is_called_one(run, tmp_path, command):
+    file = tmp_path / "sample.csv"
+    file.write_text("id,user,time,root,reshares\n1,a,1700000000,,900\n2,b,1700000060,1,\n")
+    assert "the platform reports 900" in run(*command, file).out

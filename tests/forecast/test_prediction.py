@@ -110,3 +110,10 @@ def test_a_replayed_table_ends_where_a_forecast_does():
     events, until = cascade(STEADY), at(5 * HOUR)
     watched, forecast = cc.watch(events, until=until), cc.forecast.predict(events, until=until)
     assert watched.risers["predicted"].item() == pytest.approx(forecast["predicted"].item())
+
+
+@pytest.mark.parametrize("until", [None, at(9 * DAY)])
+def test_choosing_cascades_does_not_move_the_end_of_the_data(until):
+    corpus = cc.read(pl.concat([cascade(STEADY, "old"), cascade(STEADY, "new", 20 * DAY)]))
+    rows = cc.forecast.predict(corpus.labelled("id", "old"), until=until)
+    assert rows["root", "observed", "predicted"].rows() == [("old", 80, 80)]

@@ -140,3 +140,14 @@ def test_weibo_2025_with_follow_edges(shared):
     (learned,) = cc.parents.score(corpus, ["learned"], draws=0).to_dicts()
     assert learned["capture"] >= 0.82
     assert learned["log_loss"] < 1.6
+
+
+def test_folded_quotes_teach_nothing_of_reposts():
+    events = cc.generate(3000, seed=2).events
+    quote = (pl.col("true_parent") == pl.col("root")) & (pl.int_range(pl.len()) % 3 == 0)
+    quoting = events.with_columns(
+        quoted=pl.when(quote).then("root"), root=pl.when(quote).then("id").otherwise("root")
+    )
+    trees = cc.reconstruct(cc.read(quoting, fold_quotes=True))
+    assert trees.corpus.census.recorded > 100
+    assert (trees.model.fitted_on, trees.model.recording) == (0, "two-sided")

@@ -30,7 +30,9 @@ def trees(
     output.check()
     found = choice.reconstruct(source.read())
     is_graph = Path(output.output or "").suffix.lower() in (".graphml", ".gexf")
-    output.table(found.frames(draws, is_graph), found.rests_on, parents=found.model.name)
+    output.table(
+        found.frames(draws, is_graph), *found.summary().sentences, parents=found.model.name
+    )
 
 
 @command(app, "cascadence shape tweets.jsonl\ncascadence shape events.csv --by label")
@@ -47,14 +49,18 @@ def shape(
         verdicts = compared.summary().sentences
         output.table(
             compared.table,
-            found.rests_on,
+            *found.summary().sentences,
             *verdicts,
             view=_comparison_view,
             parents=found.model.name,
             by=by,
         )
     else:
-        output.table(shapes.shapes_by_size(found, draws), found.rests_on, parents=found.model.name)
+        output.table(
+            shapes.shapes_by_size(found, draws),
+            *found.summary().sentences,
+            parents=found.model.name,
+        )
 
 
 @command(app, "cascadence spreaders tweets.jsonl --follows follows.csv -o spreaders.csv")
@@ -76,7 +82,7 @@ def spreaders(
     leaders = next(frames)
     output.table(
         chain([leaders], frames),
-        found.rests_on,
+        *found.summary().sentences,
         *ranking.describe_leaders(leaders, top),
         view=_spreader_view,
         parents=found.model.name,
@@ -111,7 +117,7 @@ def remove(
     found = choice.reconstruct(source.read())
     table = removal.remove(found, listed, top=top, keep_originals=keep_originals, draws=draws)
     total = table.drop("user", "name", strict=False).row(-1, named=True)
-    sentences = [found.rests_on, removal.describe_removal(table)]
+    sentences = [*found.summary().sentences, removal.describe_removal(table)]
     if keep_originals:
         sentences.append("Only their reshares are removed; their own posts stay.")
     elif total["own_originals"]:

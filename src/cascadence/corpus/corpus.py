@@ -62,6 +62,8 @@ class Census:
     """Reshares and placeholder parents whose own parent has to be inferred."""
     resharer_followers: int
     """Reshares whose account's follower count is known."""
+    reported: int
+    """The sum of the platform's totals."""
     start: datetime | None
     end: datetime | None
     dates_only: bool
@@ -79,6 +81,8 @@ class Corpus(Summarised):
     """The moment from which nothing is seen, if :meth:`between` set one."""
     whole: "Corpus | None" = None
     """A corpus in memory that this one is part of, whose index of follows serves here too."""
+    unfiltered: "Corpus | None" = None
+    """The corpus from which :meth:`where` chose, which shows when collection began and ended."""
 
     @property
     def schema(self) -> pl.Schema:
@@ -133,6 +137,7 @@ class Corpus(Summarised):
             recorded_direct=(pl.col("parent") == pl.col("root")).sum(),
             unlinked=(~IS_ORIGINAL & pl.col("parent").is_null()).sum(),
             resharer_followers=(IS_RESHARE & pl.col("followers").is_not_null()).sum(),
+            reported=pl.when(IS_ORIGINAL).then("reshares").sum(),
             start=held.min(),
             end=held.max(),
             dates_only=(clock.min() == clock.max()) & (held.count() >= _FEWEST_DATES),
@@ -168,13 +173,16 @@ class Corpus(Summarised):
     def where(self, condition: pl.Expr) -> "Corpus":
         """The whole cascades whose original's row meets the condition."""
         kept = pl.when(IS_ORIGINAL).then(condition.fill_null(False)).forward_fill()
-        job = partial(_keep, kept)
-        return self._part(self.partitions.select(job, "Selecting cascades"))
+        chosen = self._part(self.partitions.select(partial(_keep, kept), "Selecting cascades"))
+        return replace(chosen, unfiltered=self.unfiltered or self)
 
-    def labelled(self, column: str, values: Sequence[str]) -> "Corpus":
+    def labelled(self, column: str, values: str | Sequence[str]) -> "Corpus":
         """The whole cascades whose original has one of these values, as text, in the column."""
         self.require_column(column)
-        label = pl.col(column).cast(pl.String)
+        label, values = (
+            pl.col(column).cast(pl.String),
+            [values] if isinstance(values, str) else values,
+        )
         held = self.scan().filter(IS_ORIGINAL).select(label.drop_nulls().unique().sort()).collect()
         for value in values:
             if value not in held[column]:

@@ -37,6 +37,8 @@ class Period:
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Period":
+        if whole := corpus.unfiltered:
+            corpus = whole if whole.cut == corpus.cut else whole.between(until=corpus.cut)
         require_clock(corpus)
         schema = pl.Schema({name: corpus.schema[name] for name in ("root", "time", "origin")})
         time = pl.col("time")

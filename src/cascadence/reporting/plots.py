@@ -125,6 +125,8 @@ def _position(rows: pl.DataFrame, channel: str, axis: Axis) -> Spec:
     if axis.format == "d":
         labels["tickMinStep"] = 1
     if rows[channel].dtype.is_temporal():
+        # Vega's own labels have a 12-hour clock with no AM or PM.
+        labels["format"] = {"hours": "%H:%M", "minutes": "%H:%M"}
         return {"field": channel, "type": "temporal", "scale": {"type": "utc"}, "axis": labels}
     scale: Spec = {}
     if axis.log:
@@ -134,6 +136,8 @@ def _position(rows: pl.DataFrame, channel: str, axis: Axis) -> Spec:
         values = [step * 10.0**power for power in powers for step in steps]
         labels = {"title": axis.title, "values": values, "format": axis.format or ",~r"}
         scale = {"type": "log", "nice": False, "padding": 8}
+        if most - least < 0.3:
+            scale["domain"] = [10**least / 2, 10**most * 2]
     return {"field": channel, "type": "quantitative", "scale": scale, "axis": labels}
 
 

@@ -104,5 +104,5 @@ def _section(name: str, context: Context) -> Section:
 def _subtitle(corpus: Corpus) -> str:
     census = corpus.census
     days = dict.fromkeys(day(end) for end in (census.start, census.end) if end)
-    sizes = f"{counted(census.cascades, 'post')} and {counted(census.reshares, 'reshare')}"
+    sizes = f"{counted(census.cascades, 'cascade')} and {counted(census.reshares, 'reshare')}"
     return f"{sizes}, {' to '.join(days)}"

@@ -23,6 +23,8 @@ class Sizes:
     """The number of ``cascades`` for each pair of ``held`` and ``reported`` (null if unknown)."""
     largest: pl.DataFrame
     """The originals of the largest cascades, with ``held`` and ``reported``."""
+    most_reported: pl.DataFrame
+    """The same, by the platform's totals."""
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Sizes":
@@ -34,7 +36,11 @@ class Sizes:
 
     def _merge(self, other: "Sizes") -> "Sizes":
         counts = pl.concat([self.counts, other.counts]).group_by("held", "reported").sum()
-        return Sizes(counts, _largest(pl.concat([self.largest, other.largest])))
+        return Sizes(
+            counts,
+            _largest(pl.concat([self.largest, other.largest]), "held", "reported"),
+            _largest(pl.concat([self.most_reported, other.most_reported]), "reported", "held"),
+        )
 
     def _total(self, count: pl.Expr) -> float:
         known = self.counts.drop_nulls("reported")
@@ -106,9 +112,11 @@ def _measure(batch: Cascades) -> Sizes:
         *_DESCRIBING, held=batch.reshares, reported="reshares"
     )
     counts = originals.group_by("held", "reported").agg(cascades=pl.len().cast(pl.Int64))
-    return Sizes(counts, _largest(originals))
+    return Sizes(
+        counts, _largest(originals, "held", "reported"), _largest(originals, "reported", "held")
+    )
 
 
-def _largest(originals: pl.DataFrame) -> pl.DataFrame:
-    order = [-pl.col("held"), -pl.col("reported").fill_null(0), pl.col("root")]
+def _largest(originals: pl.DataFrame, *sizes: str) -> pl.DataFrame:
+    order = [*(-pl.col(size).fill_null(0) for size in sizes), pl.col("root")]
     return originals.bottom_k(LARGEST, by=order).sort(order)

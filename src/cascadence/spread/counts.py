@@ -51,7 +51,8 @@ def fit_counts(rows: pl.DataFrame, end: datetime) -> RateModel:
         )
     if (due := 1 - predicted.sum() / max(float(events["expected"].sum()), 1e-12)) >= 0.01:
         notes.append(f"It allows for {due:.0%} of these events' reshares being still to come.")
-    followers = events.filter(ORIGINAL)["followers"].drop_nulls().to_numpy()
+    spanned = events if model.follower_exponent("original") is None else events.filter(ORIGINAL)
+    followers = spanned["followers"].drop_nulls().to_numpy()
     constant = events.select(pl.col("children").mean().over("original")).to_series().to_numpy()
     return replace(
         model,

@@ -36,7 +36,7 @@ class RateModel(StoredModel):
     typical: dict[str, float] = field(default_factory=dict)
     """The median of each term, for the paper's form where a simulation does not know it."""
     span: tuple[int, int] | None = None
-    """The fewest and the most followers among the originals that it was fitted on."""
+    """The fewest and the most followers among the originals fitted on; with too few, all events."""
     records: dict[str, pl.DataFrame] = field(default_factory=dict)
     """For each role, the accounts that do better or worse than the laws say."""
     audiences: pl.DataFrame = field(default_factory=AUDIENCES.to_frame)

@@ -99,7 +99,7 @@ def simulate(
         raise SettingError("--friends applies only with --followers. A graph gives both counts.")
     network = _network(corpus, follows)
     starters = _find_seeds(
-        network, corpus, [seeds] if isinstance(seeds, str | int) else seeds or []
+        network, corpus, [seeds] if isinstance(seeds, str | int | None) else seeds
     )
     given = None if model is None else load_model(model)
     notes = [] if full_graph else check_complete(network, corpus, given)

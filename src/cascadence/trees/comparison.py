@@ -23,6 +23,8 @@ _COMPARED = ("size", *MEASURES)
 _MOST_GROUPS = 50
 _MOST_CASCADES = 100_000
 _RESAMPLES = 400
+# A verdict from one tree would change with the seed.
+_FEWEST_DRAWS = 10
 _SIZE_BANDS_PER_DOUBLING = 4
 
 
@@ -75,8 +77,8 @@ def compare(trees: Any, by: str, draws: int = DEFAULT_DRAWS) -> Comparison:
 
     Larger cascades are deeper by nature, so each group is also set against the other cascades in
     the same narrow size band (a quarter of a doubling), weighted by the group's own sizes. The 80%
-    intervals come from resampling cascades, each time with another of the ``draws`` trees.
-    Cascades without a value in the column are left out.
+    intervals come from resampling cascades, each time with another of the ``draws`` trees (ten at
+    least). Cascades without a value in the column are left out.
     """
     require_at_least("--draws", draws, 0)
     trees = as_trees(trees)
@@ -90,7 +92,7 @@ def compare(trees: Any, by: str, draws: int = DEFAULT_DRAWS) -> Comparison:
         )
     # Only large groups are thinned, so a rare label keeps all its cascades.
     shares = np.minimum(_MOST_CASCADES / counts.height / counts["len"].to_numpy(), 1.0)
-    job = partial(_measure, by, counts["group"], shares, max(draws, 1))
+    job = partial(_measure, by, counts["group"], shares, max(draws, _FEWEST_DRAWS))
     batches = list(trees.map(job, "Measuring shapes", [by]))
     groups, values = (np.concatenate(part, axis=-1) for part in zip(*batches, strict=True))
 

@@ -21,6 +21,7 @@ from cascadence.base.files import PathLike
 from cascadence.base.units import Duration, counted, listed, to_seconds
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.corpus import Corpus
+from cascadence.corpus.inspection import ENOUGH_HELD
 from cascadence.corpus.reading import as_corpus
 from cascadence.trees.chances import Chances
 from cascadence.trees.decay_models import PDI, Exponential
@@ -80,7 +81,13 @@ class Trees(Summarised):
         return f"{start} on {self.model.describe()}.{using}{guessed}"
 
     def summary(self) -> Summary:
-        return Summary([self.rests_on], facts={"parents": self.model.name})
+        census, sentences = self.corpus.census, [self.rests_on]
+        if 0 < census.reshares < ENOUGH_HELD * census.reported and not self.corpus.cut:
+            sentences.append(
+                f"The data holds {counted(census.reshares, 'reshare')}, and the platform reports "
+                f"{census.reported:,}. Links, depths and counts are those of this sample."
+            )
+        return Summary(sentences, facts={"parents": self.model.name})
 
     def link(self) -> Callable[[Cascades], Links]:
         """What gives a batch its links. Unlike the trees, it can be sent to a worker."""

@@ -16,6 +16,7 @@ from cascadence.base.units import counted
 from cascadence.corpus.cascades import Cascades
 from cascadence.corpus.corpus import Corpus
 from cascadence.corpus.follow_graph import AccountIndex
+from cascadence.formats.inputs import read_accounts
 from cascadence.trees.credit import Credit, held_reshares
 from cascadence.trees.intervals import addable, interval
 from cascadence.trees.links import Links
@@ -58,7 +59,9 @@ def remove(
     trees = replace(trees, model=Remembering(trees.model))
     corpus = trees.corpus
     if accounts is not None:
-        users = _identify(corpus, [accounts] if isinstance(accounts, str) else accounts)
+        users = _identify(
+            corpus, [accounts] if isinstance(accounts, str) else read_accounts(accounts)
+        )
         steps = np.zeros(len(users), np.int64)
         job = partial(_expected_loss, users, keep_originals)
         lost = [sum(_holding(trees, users).map(job, "Removing accounts"))]

@@ -178,7 +178,8 @@ function select(node) {
 
 function describeTree() {
   const reported = cascade.reported === null ? "" : ` held, of ${number(cascade.reported)} reported`;
-  const parts = [`${cascade.account[0]}, ${moment(cascade.start)}: ${counted(cascade.held, "reshare")}${reported}.`];
+  // The isolates keep a right-to-left name from reordering the date beside it.
+  const parts = [`\u2068${cascade.account[0]}\u2069, ${moment(cascade.start)}: ${counted(cascade.held, "reshare")}${reported}.`];
   const shown = layout.nodes.length - 1, sampled = layout.nodes.length < cascade.size;
   if (sampled) parts.push(`${number(shown)} are drawn: a random sample, with the chains that lead to it.`);
   if (!cascade.whole) {

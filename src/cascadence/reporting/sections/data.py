@@ -32,13 +32,14 @@ def section(context: Context) -> Section:
     sizes = context.sizes
     finding, *details = audit.sentences
     if sizes.thin:
-        finding += f" It has only {sizes.coverage}."
+        some = " Other posts have no total." * bool(sizes.counts["reported"].has_nulls())
+        finding += f" It has only {sizes.coverage}.{some}"
         details = [detail for detail in details if "the platform reports" not in detail]
     figures = {
         "posts": audit.cascades - audit.missing_originals,
         "reshares": audit.reshares,
         "reshares reported by the platform": audit.reported_reshares or None,
-        "accounts": audit.accounts,
+        "accounts": audit.accounts or None,
         "follows": audit.follows,
     }
     tables = {
@@ -67,7 +68,8 @@ def _activity(corpus: Corpus) -> list[Chart]:
     start, end = ends.collect(engine="streaming").row(0)
     if start is None or end is None or end - start < 3 * min(_STEPS.values()):
         return []
-    name = next((name for name in _STEPS if (end - start) / _STEPS[name] <= _MOST_STEPS), "year")
+    shortest = max((end - start) / _MOST_STEPS, timedelta(days=corpus.census.dates_only))
+    name = next((name for name in _STEPS if _STEPS[name] >= shortest), "year")
     step = pl.col("time").dt.truncate(_STEPS[name])
     counts = (
         collected.group_by(step)

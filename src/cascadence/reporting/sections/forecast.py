@@ -52,11 +52,13 @@ def section(context: Context) -> Section:
         f"have {first['predicted']:,.0f} a day after its post (80% interval: {first['low']:,.0f} "
         f"to {first['high']:,.0f})."
     )
+    doubts = forecaster.observation.assumptions(forecaster.inquiry.corpus)
+    finding += " The data lacks part of some cascades, so such figures are rough." * bool(doubts)
     table = Table(
         "Most growth to come",
         leaders.select(
             post_labels(context.corpus, leaders["root"].to_list(), 70),
-            pl.col("age") / _HOUR,
+            (pl.col("age") / _HOUR).round(2),
             "observed",
             pl.col("predicted").round(),
             predicted_low=pl.col("low").round(),
@@ -75,7 +77,7 @@ def section(context: Context) -> Section:
     )
     fans = draw_fans(forecaster, leaders["root"].head(_PANELS), columns=2)
     facts = {"growing": count, "leading": leaders}
-    return Section(TITLE, [finding], [fans, table, _METHOD], facts)
+    return Section(TITLE, [finding], [*map(Note, doubts), fans, table, _METHOD], facts)
 
 
 def _in_hindsight(forecaster: Forecaster, forecasts: pl.LazyFrame, now: str) -> Section:

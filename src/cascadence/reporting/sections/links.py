@@ -104,10 +104,10 @@ def _by_model(trees: Trees, indirect: float) -> Table:
     ]
     sampled = sample.partitions.rows < trees.corpus.partitions.rows
     return Table(
-        "Models disagree on how many reshares came through another resharer",
+        "How many reshares came through another resharer, by each model",
         pl.DataFrame(rows, ["Model", "How it picks a source", "Share"], orient="row"),
-        "Intervals in this report hold for the model used, and leave this disagreement out. "
-        "Choose another model with --parents."
+        "Intervals in this report hold for the model used, and leave disagreement between models "
+        "out. Choose another model with --parents."
         + f" The others ran on a sample of about {_SAMPLE:,} events."
         * sampled,
         percent=["Share"],

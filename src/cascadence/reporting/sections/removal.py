@@ -34,8 +34,8 @@ def section(context: Context) -> Section:
     passing = remove(trees, top=_TOP, keep_originals=True, draws=draws)
     choices = {"Without amplifiers' reshares": passing}
     finding = (
-        f"Without the reshares of {counted(passing.height, 'key amplifier')}, "
-        f"{_loss(passing)} of all reshares would have been lost."
+        f"Without the reshares of {counted(passing.height, 'leading resharer')}, "
+        f"{_loss(passing)} of all reshares, their own included, would have been lost."
     )
     facts: dict[str, Any] = {"amplifiers": passing}
     caveats = []

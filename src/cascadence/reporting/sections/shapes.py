@@ -62,6 +62,8 @@ def _size_finding(sizes: Sizes) -> str:
     counts = sizes.counts.drop_nulls(column)
     posts, most = int(counts["cascades"].sum()), counts[column].to_numpy().max()
     source = " by the platform's count" if sizes.thin else ""
+    if (reported := sizes.counts["reported"].fill_null(0).to_numpy().max()) > most:
+        source = f" in the data (the platform reports {'up to ' * (posts > 1)}{reported:,})"
     if posts == 1:
         return f"The post drew {counted(most, 'reshare')}{source}."
     ignored = int(counts.filter(pl.col(column) == 0)["cascades"].sum())
@@ -140,7 +142,10 @@ def _depth_chart(depths: Counter[int], sizes: Sizes) -> Chart:
 
 
 def _largest(context: Context, whole: Trees | None) -> pl.DataFrame:
-    largest = context.sizes.largest.head(_SHOWN).with_columns(ACCOUNT)
+    sizes = context.sizes
+    largest = (
+        (sizes.most_reported if sizes.thin else sizes.largest).head(_SHOWN).with_columns(ACCOUNT)
+    )
     if whole is None:
         return largest
     chosen = whole.corpus.where(pl.col("root").is_in(largest["root"].implode()))

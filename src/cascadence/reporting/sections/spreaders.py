@@ -76,8 +76,13 @@ def _first_originator(originators: pl.DataFrame, reshares: int) -> str:
     if originators.is_empty():
         return "The authors of the reshared posts are unknown."
     first = originators.row(0, named=True)
+    most = (
+        "the most"
+        if (originators["originated"] == first["originated"]).sum() == 1
+        else "the joint most"
+    )
     return (
-        f"Posts by {named(first['account'])} drew the most reshares: {first['originated']:,} "
+        f"Posts by {named(first['account'])} drew {most} reshares: {first['originated']:,} "
         f"({percent(first['originated'] / reshares)} of all)."
     )
 

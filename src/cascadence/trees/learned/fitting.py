@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from cascadence.base.compiled import Flags, Integers
 from cascadence.corpus.cascades import Cascades, in_batches
@@ -15,7 +14,7 @@ from cascadence.trees.learned.history import History, deeds
 from cascadence.trees.learned.model import Learned
 from cascadence.trees.learned.network import LAYERS
 from cascadence.trees.learned.training import Lesson, train
-from cascadence.trees.truth import hide_parents, one_sided, recording_of
+from cascadence.trees.truth import IS_ANSWERED, hide_parents, one_sided, recording_of
 
 Answered = tuple[Cascades, Integers]
 """A batch with its parents hidden, and those parents."""
@@ -52,7 +51,7 @@ QUICK = Effort(remembered_events=60_000, trained_events=60_000, passes=8)
 def answered_batches(corpus: Corpus, events: int) -> list[Answered]:
     """A sample of the cascades that have recorded parents, in small batches."""
     if recording_of(corpus) == "two-sided":
-        corpus = corpus.holding(pl.col("parent").is_not_null())
+        corpus = corpus.holding(IS_ANSWERED)
     corpus = corpus.sample(events)
     batches = corpus.map(hide_parents, "Hiding parents", ("kind", "parent", *COUNTS), follows=True)
     return [part for batch, truth in batches for part in select(batch, truth, batch.sizes > 1)]
