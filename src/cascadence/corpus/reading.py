@@ -60,8 +60,9 @@ def read(
         logging.getLogger("cascadence").warning(
             "Skipped %s: %s (%s).", counted(count, "record"), reason, places
         )
-    # A lone post has no links for follows to bear on.
-    if corpus.provenance.foreign_follows and corpus.census.events > 1:
+    # A stream's own follows may well be of other accounts, and a lone post has no links.
+    listed = follows is not None or any("of follows" in name for name in tally.formats)
+    if listed and corpus.provenance.foreign_follows and corpus.census.events > 1:
         logging.getLogger("cascadence").warning(
             "No account in the follows (such as %r) is the user of an event, so they say nothing "
             "of these events. If one side has ids and the other handles, give --column user=NAME.",

@@ -16,7 +16,8 @@ TITLE = "What is still growing?"
 _ROWS = 10
 _PANELS = 4
 _HOUR = 3600.0
-_GROWING = RUNNING & (pl.col("predicted") - pl.col("observed") >= 1)
+# A glimpse of one or two reshares says too little of a post's pace for a headline.
+_GROWING = RUNNING & (pl.col("observed") >= 3) & (pl.col("predicted") - pl.col("observed") >= 1)
 _METHOD = Details(
     "How the forecast is made",
     [
@@ -65,7 +66,7 @@ def section(context: Context) -> Section:
             predicted_high=pl.col("high").round(),
             p_double="p_double",
         ),
-        f"Posts less than a day old at {now} that are expected to gain at least one reshare.",
+        f"Posts less than a day old at {now}, with three reshares or more, that should gain more.",
         headers={
             "post": "Post",
             "age": "Age in hours",
