@@ -123,7 +123,7 @@ def _replay(bench):
         with path.open("w") as file:
             file.writelines(f"{message}\n" for message in messages(count))
 
-    file = bench.input("jetstream.jsonl", write)
+    file = bench.input("recording.jsonl", write)
     options = ["--alert", 1000, "--record", "recording", "-o", "risers.parquet"]
     timing = bench.command("watch", "--replay", file, *options)
     bench.record(

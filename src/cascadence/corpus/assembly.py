@@ -56,7 +56,7 @@ def assemble(
         events = events.transform(roots.settle_kinds, "Settling kinds")
     repeats = rows_read > events.rows
     duplicates = observed_read - events.count(pl.col("origin") == "observed") if repeats else 0
-    if events.count(merging.UNADDRESSED):
+    if events.count(pl.col("id").str.contains("#", literal=True)):
         before = events.rows
         events = events.regroup(pl.col("root"), merging.merge_unaddressed, "Merging repeats")
         duplicates += before - events.rows
