@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from cascadence.base.compiled import Integers, Keys, kernel
+from cascadence.base.compiled import Integers, Keys, kernel, prefetch
 from cascadence.corpus.shards import Shard
 
 _ALWAYS = np.iinfo(np.int64).min
@@ -48,6 +48,9 @@ def _probe(table: Keys, values: Integers, keys: Keys, add: bool) -> Integers:
     mask = len(table) - 1
     count = 0
     for row in range(len(keys)):
+        soon = np.int64(keys[min(row + 16, len(keys) - 1)] >> np.uint64(8)) & mask
+        prefetch(table, soon)
+        prefetch(values, soon)
         key = keys[row]
         slot = np.int64(key >> np.uint64(8)) & mask
         while table[slot] != key and table[slot] != 0:
@@ -88,7 +91,7 @@ class FollowGraph:
             order = np.lexsort((since, packed))
             packed, since = packed[order], since[order]
         else:
-            packed.sort()
+            packed = pl.Series(packed).sort().to_numpy()
         # Of repeated edges, the earliest stands.
         fresh = np.ones(len(packed), bool)
         np.not_equal(packed[1:], packed[:-1], out=fresh[1:])

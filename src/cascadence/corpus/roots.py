@@ -89,7 +89,7 @@ def follow_roots(events: Shards) -> Shards:
 def _among(named: np.ndarray, events: pl.DataFrame) -> pl.DataFrame:
     """The reshares whose ids have a hash in ``named``, which is sorted."""
     reshares = events.filter(_ROOT != _ID)
-    keys = np.sort(reshares["id"].hash().to_numpy())
+    keys = reshares["id"].hash().sort().to_numpy()
     found = keys[named[np.searchsorted(named, keys).clip(max=len(named) - 1)] == keys]
     return reshares.filter(_ID.hash().is_in(pl.Series(found).implode()))
 
