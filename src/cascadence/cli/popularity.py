@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
 app = group("Will a message be reshared, and how much?", "popularity")
 
-_PICTURES = (".svg", ".png", ".pdf")
-
 
 @dataclass
 class Task:
@@ -150,8 +148,9 @@ def evaluate(
     This also repeats the experiments of Hong, Dan and Davison (2011).
     """
     from cascadence import popularity
+    from cascadence.formats.outputs import PICTURES
 
-    if output and Path(output).suffix.lower() not in ("", ".html", *_PICTURES):
+    if output and Path(output).suffix.lower() not in ("", ".html", *PICTURES):
         Output(output=output).check()
     _check_folder(output)
     done = popularity.evaluate(

@@ -74,8 +74,7 @@ def posts_of(corpus: Corpus, wanted: Filter) -> Iterator[Item]:
     text = ["text"] * corpus.has("text")
     if wanted.words and not text:
         raise SettingError("--word chooses by text, and this input has none.")
-    addressed = corpus.scan().select(pl.col("root").str.starts_with("at://").any())
-    if wanted.authors and not addressed.collect().item():
+    if wanted.authors and not corpus.partitions.count(pl.col("root").str.starts_with("at://")):
         raise SettingError("--account chooses among Bluesky posts, and this input has none.")
     for events in corpus.in_time_order(text):
         rows = events.select("id", pl.col("time").dt.epoch("us") / 1e6, "root", *text)

@@ -9,7 +9,8 @@ import polars as pl
 from cascadence.base.errors import InputError
 from cascadence.corpus import conventions, merging, roots
 from cascadence.corpus.arranging import arrange
-from cascadence.corpus.corpus import IS_ORIGINAL, IS_PLACEHOLDER, Corpus, Provenance
+from cascadence.corpus.corpus import Corpus, Provenance
+from cascadence.corpus.foreign_parents import without_foreign_parents
 from cascadence.corpus.shards import Shards, Spool
 from cascadence.corpus.workspace import Workspace
 from cascadence.formats.schema import Batch, Tally
@@ -48,18 +49,7 @@ def assemble(
         events = events.transform(job, "Merging edited posts")
     labelled = any("cascade" in title.lower() for ours, title in tally.columns if ours == "root")
     events = conventions.clear_stand_ins(events, labelled)
-    rows_read, observed_read = events.rows, events.count(pl.col("origin") == "observed")
-    # Each step rewrites a corpus on disk, so first see whether it has anything to do.
-    if _has_repeats(events):
-        events = events.regroup(pl.col("id").hash(), _merge_rows, "Merging repeats")
-    elif events.count(roots.is_unsettled(events.schema)):
-        events = events.transform(roots.settle_kinds, "Settling kinds")
-    repeats = rows_read > events.rows
-    duplicates = observed_read - events.count(pl.col("origin") == "observed") if repeats else 0
-    if events.count(pl.col("id").str.contains("#", literal=True)):
-        before = events.rows
-        events = events.regroup(pl.col("root"), merging.merge_unaddressed, "Merging repeats")
-        duplicates += before - events.rows
+    events, duplicates = _merge_repeats(events)
     events = conventions.resolve_labels(events, labelled)
     distinct = events.rows
     if len(deleted):
@@ -79,29 +69,10 @@ def assemble(
         events = events.transform(roots.fold_quotes, "Folding quotes")
     events = roots.follow_roots(events)
     events = events.regroup(pl.col("root"), arrange, "Arranging cascades")
-    events = _without_foreign_parents(events)
+    events = without_foreign_parents(events)
     foreign = follows.rows > 0 and not _share_an_account(follows, events)
     provenance = Provenance(tally, duplicates, removed, unrooted, chains, foreign)
     return Corpus(events, follows, provenance)
-
-
-def _without_foreign_parents(events: Shards) -> Shards:
-    """A recorded parent that belongs to another cascade is no parent here."""
-    absent = events.distinct(pl.col("id"), IS_PLACEHOLDER & ~IS_ORIGINAL)
-    if absent.is_empty():
-        return events
-    foreign = events.distinct(pl.col("id"), pl.col("id").is_in(absent.implode()) & ~IS_PLACEHOLDER)
-    if foreign.is_empty():
-        return events
-    return events.transform(partial(_unlink, foreign), "Checking parents")
-
-
-def _unlink(foreign: pl.Series, events: pl.DataFrame) -> pl.DataFrame:
-    stand_in = IS_PLACEHOLDER & pl.col("id").is_in(foreign.implode())
-    astray = pl.struct("root", id="parent").is_in(
-        pl.struct("root", "id").filter(stand_in).implode()
-    )
-    return arrange(events.with_columns(parent=pl.when(~astray).then("parent")).filter(~stand_in))
 
 
 def _share_an_account(follows: Shards, events: Shards) -> bool:
@@ -115,15 +86,21 @@ def _share_an_account(follows: Shards, events: Shards) -> bool:
     return False
 
 
-def _has_repeats(events: Shards) -> bool:
-    ids = pl.Schema({"id": pl.String()})
-    hashes = (piece.load(ids).select(pl.col("id").hash()) for piece in events.pieces)
-    held = Shards.collect(hashes, events.workspace)
-    return held.regroup(pl.col("id"), _surplus, "Looking for repeats").count(pl.first()) > 0
+def _merge_repeats(events: Shards) -> tuple[Shards, int]:
+    """Each event once, and how many records were duplicates.
 
-
-def _surplus(hashes: pl.DataFrame) -> pl.DataFrame:
-    return hashes.select(pl.len() - pl.col("id").n_unique())
+    Each step rewrites a corpus on disk, so it runs only where it has something to do.
+    """
+    observed, duplicates = pl.col("origin") == "observed", 0
+    if merging.has_repeats(events):
+        merged = events.regroup(pl.col("id").hash(), _merge_rows, "Merging repeats")
+        events, duplicates = merged, events.count(observed) - merged.count(observed)
+    elif events.count(roots.is_unsettled(events.schema)):
+        events = events.transform(roots.settle_kinds, "Settling kinds")
+    if merging.has_unaddressed(events):
+        merged = events.regroup(pl.col("root"), merging.merge_unaddressed, "Merging repeats")
+        events, duplicates = merged, duplicates + events.rows - merged.rows
+    return events, duplicates
 
 
 def _merge_rows(events: pl.DataFrame) -> pl.DataFrame:

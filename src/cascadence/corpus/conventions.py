@@ -19,7 +19,8 @@ def clear_stand_ins(events: Shards, labelled: bool) -> Shards:
 
     ``labelled`` says that the roots came from a column such as ``cascade_id``, where 0 is a label.
     """
-    links = [name for name in ("root", "parent", "quoted")[labelled:] if name in events.schema]
+    names = ("parent", "quoted") if labelled else ("root", "parent", "quoted")
+    links = [name for name in names if name in events.schema]
     if not events.count(pl.any_horizontal(pl.col(links).is_in(NO_LINK))):
         return events
     words = set(NO_LINK) - set(events.distinct(_ID, _ID.is_in(NO_LINK)))

@@ -179,10 +179,8 @@ class Corpus(Summarised):
     def labelled(self, column: str, values: str | Sequence[str]) -> "Corpus":
         """The whole cascades whose original has one of these values, as text, in the column."""
         self.require_column(column)
-        label, values = (
-            pl.col(column).cast(pl.String),
-            [values] if isinstance(values, str) else values,
-        )
+        values = [values] if isinstance(values, str) else values
+        label = pl.col(column).cast(pl.String)
         held = self.scan().filter(IS_ORIGINAL).select(label.drop_nulls().unique().sort()).collect()
         for value in values:
             if value not in held[column]:

@@ -3,10 +3,11 @@
 import polars as pl
 
 from cascadence.base.errors import InputError
+from cascadence.corpus.shards import Shards
 from cascadence.formats.schema import COUNTS, EVENTS, ORIGIN
 
 _ALWAYS = ("id", "user", "time", "root", "parent", "kind", "origin")
-UNADDRESSED = pl.col("id") == pl.col("root") + "#" + pl.col("user")
+_UNADDRESSED = pl.col("id") == pl.col("root") + "#" + pl.col("user")
 """A repost from a Bluesky feed, which may not give the address of the repost's record."""
 
 
@@ -28,6 +29,17 @@ def merge_versions(edits: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     """Let the first version of an edited post stand for all of them."""
     ids = pl.col(name for name in ("id", "root", "parent", "quoted") if name in events)
     return events.with_columns(ids.replace(edits["id"], edits["first"]))
+
+
+def has_repeats(events: Shards) -> bool:
+    ids = pl.Schema({"id": pl.String()})
+    hashes = (piece.load(ids).select(pl.col("id").hash()) for piece in events.pieces)
+    held = Shards.collect(hashes, events.workspace)
+    return held.regroup(pl.col("id"), _surplus, "Looking for repeats").count(pl.first()) > 0
+
+
+def _surplus(hashes: pl.DataFrame) -> pl.DataFrame:
+    return hashes.select(pl.len() - pl.col("id").n_unique())
 
 
 def merge_repeats(events: pl.DataFrame) -> pl.DataFrame:
@@ -57,11 +69,17 @@ def merge_repeats(events: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([events.filter(~repeated), merged.select(events.columns)])
 
 
+def has_unaddressed(events: Shards) -> bool:
+    # Looking for the sign is far quicker than building each id.
+    signed = pl.col("id").str.contains("#", literal=True)
+    return bool(events.count(signed) and events.count(_UNADDRESSED))
+
+
 def merge_unaddressed(events: pl.DataFrame) -> pl.DataFrame:
-    """Drop such a repost where its record is held too. ``events`` holds whole cascades."""
+    """Drop a repost without an address where its record is held too."""
     act = pl.struct("root", "user")
-    addressed = act.filter(~UNADDRESSED, pl.col("id") != pl.col("root")).implode()
-    return events.filter(~(UNADDRESSED & act.is_in(addressed)).fill_null(False))
+    addressed = act.filter(~_UNADDRESSED, pl.col("id") != pl.col("root")).implode()
+    return events.filter(~(_UNADDRESSED & act.is_in(addressed)).fill_null(False))
 
 
 def _refuse_conflicts(copies: pl.DataFrame) -> None:

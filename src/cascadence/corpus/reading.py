@@ -89,9 +89,9 @@ def convert(data: Any, path: PathLike, follows_to: PathLike | None = None) -> in
     return write_table(event_frames(corpus), path, event_metadata(corpus))
 
 
-def write_follows(corpus: Corpus, path: PathLike) -> int:
+def write_follows(corpus: Corpus, path: PathLike) -> None:
     pieces = (piece.load(FOLLOWS) for piece in corpus.follow_edges.pieces)
-    return write_table(chain([FOLLOWS.to_frame()], pieces), path)
+    write_table(chain([FOLLOWS.to_frame()], pieces), path)
 
 
 def event_metadata(corpus: Corpus) -> dict[str, str]:

@@ -13,9 +13,11 @@ from cascadence.formats.faults import shown
 from cascadence.formats.opening import Opened
 from cascadence.formats.schema import TIME, Batch, Tally
 
-COLUMNS = ("id", "user", "time", "root", "parent")
+_READ = ("id", "user", "time", "root", "parent")
+COLUMNS = (*_READ, "origin")
+"""What writing needs."""
 
-_SCHEMA = {name: pl.Int64 if name == "time" else pl.String for name in COLUMNS}
+_SCHEMA = {name: pl.Int64 if name == "time" else pl.String for name in _READ}
 _Row = tuple[str, str | None, int, str, str | None]
 _LATEST_MICROS = 7e15
 
@@ -83,7 +85,7 @@ def write_casflow(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
         for row in frame.select(
             *(pl.col(name).cast(pl.String) for name in ("root", "id", "parent", "user")),
             pl.col("time").dt.epoch("s"),
-            held=pl.col("origin") != "placeholder" if "origin" in frame else True,
+            held=pl.col("origin") != "placeholder",
         ).iter_rows()
     )
     for root, events in groupby(rows, itemgetter(0)):

@@ -21,11 +21,8 @@ from cascadence.formats.schema import FORMAT_KEY, FORMAT_VERSION
 from cascadence.formats.workbooks import write_workbook
 
 _TEXT = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".graphml", ".gexf", ".txt")
-_NEEDS = {
-    ".graphml": ("id", "parent"),
-    ".gexf": ("id", "parent"),
-    ".txt": (*casflow.COLUMNS, "origin"),
-}
+PICTURES = (".svg", ".png", ".pdf")
+_NEEDS = {".graphml": ("id", "parent"), ".gexf": ("id", "parent"), ".txt": casflow.COLUMNS}
 _HELD_BYTES = 64_000_000
 
 
@@ -47,7 +44,7 @@ def check_output(path: PathLike) -> None:
 
 
 def check_picture(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in (".svg", ".png", ".pdf"):
+    if Path(path).suffix.lower() not in PICTURES:
         raise OutputError(f"Cannot write {path}: a chart's name ends in .svg, .png or .pdf.")
     check_place(path)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from cascadence.base.files import PathLike, filling
-from cascadence.formats.outputs import write_table
+from cascadence.formats.outputs import PICTURES, write_table
 from cascadence.popularity.evaluation import Evaluation
 from cascadence.reporting.blocks import Details, Section, Table
 from cascadence.reporting.charts import Chart
@@ -95,7 +95,7 @@ def write_evaluation(evaluation: Evaluation, path: PathLike) -> None:
     suffix = Path(path).suffix.lower()
     if suffix == ".html":
         evaluation_page(evaluation).save(path)
-    elif suffix in (".svg", ".png", ".pdf"):
+    elif suffix in PICTURES:
         distribution_chart(evaluation).save(path)
     elif suffix:
         write_table(evaluation.binary, path)

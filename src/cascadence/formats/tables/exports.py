@@ -17,10 +17,10 @@ def unfold(
     extra, has_kinds = [], "kind" in rows
     if "references" in rows and "root" not in rows:
         rows = rows.with_columns(root=_referenced("retweeted"), quoted=_referenced("quoted"))
+    if "is_repost" in rows and not (has_kinds and "root" in rows):
+        rows = rows.with_columns(kind=pl.when(_FLAGGED).then(pl.lit("repost", KIND)))
     if "is_repost" in rows and "root" not in rows:
         rows = _with_marked_reposts(rows)
-    elif "is_repost" in rows and "kind" not in rows:
-        rows = rows.with_columns(kind=pl.when(_FLAGGED).then(pl.lit("repost", KIND)))
     if "original_user" in rows and "root" in rows:
         rows, originals = _with_originals(rows)
         extra.append(originals)
@@ -83,7 +83,6 @@ def _with_originals(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def _with_marked_reposts(rows: pl.DataFrame) -> pl.DataFrame:
     """With no id of the retweeted post, the text must carry the marker by which it is chained."""
-    rows = rows.with_columns(kind=pl.when(_FLAGGED).then(pl.lit("repost", KIND)))
     if "reshares" in rows:
         rows = rows.with_columns(reshares=pl.when(~_FLAGGED).then("reshares"))
     if "original_name" in rows and "text" in rows:
