@@ -222,3 +222,9 @@ def test_a_table_without_originals_is_no_casflow_file(save, run, tmp_path):
     outcome = run("trees", save(CHAIN), "-o", tmp_path / "trees.txt")
     assert outcome.code == 1
     assert not (tmp_path / "trees.txt").exists()
+
+
+def test_text_is_named_as_evidence_only_where_there_is_some(save):
+    assert "text" not in cc.reconstruct(save(four("kind", "post", *["repost"] * 3))).rests_on
+    worded = four("text", "A flood", *["RT @u1: A flood"] * 3)
+    assert "grouped by their text" in cc.reconstruct(save(worded)).rests_on

@@ -77,6 +77,7 @@ class Trees(Summarised):
         words = {"timing": "timing", "followers": "follower counts", "follows": "follow edges"}
         used = [word for name, word in words.items() if name in self.evidence]
         using = f" It uses {listed(used)}." if "timing" in used else ""
+        by_text = by_text and self.corpus.has("text")
         guessed = " Reshares that name no original are grouped by their text." * by_text
         return f"{start} on {self.model.describe()}.{using}{guessed}"
 
